@@ -1,0 +1,33 @@
+"""Every failure that a caller can act on. The message says what was wrong, then what to do.
+
+ReasoningMemoryError
+├── InvalidInput      the call must be sent differently
+├── NotFound          an id names nothing
+├── SettingsError     a variable, flag or line of config.toml is wrong
+├── StoreError        the database cannot be opened or written
+└── ModelError        the embedding model cannot be fetched or run
+"""
+
+
+class ReasoningMemoryError(Exception):
+    """The base of all our errors. A call that raises one has changed nothing."""
+
+
+class InvalidInput(ReasoningMemoryError):
+    """An argument is missing, malformed or past a limit."""
+
+
+class NotFound(ReasoningMemoryError):
+    """No memory or session has that id."""
+
+
+class SettingsError(ReasoningMemoryError):
+    """A setting has a value that cannot be used."""
+
+
+class StoreError(ReasoningMemoryError):
+    """The database is out of reach, not ours, or from a newer version."""
+
+
+class ModelError(ReasoningMemoryError):
+    """The embedding model could not be downloaded, prepared or loaded."""

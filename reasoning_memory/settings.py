@@ -1,0 +1,130 @@
+"""Settings. A flag beats the environment, which beats config.toml."""
+
+import difflib
+import math
+import os
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+
+from reasoning_memory.errors import SettingsError
+
+APP = "reasoning-memory"
+PREFIX = "REASONING_MEMORY_"
+IN_MEMORY = ":memory:"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What one process runs with. Build it with `Settings.load`."""
+
+    db: str
+    model_dir: Path
+    project: str | None = None
+    auto_recall_limit: int = 3
+    session_ttl_hours: float = 24
+    half_life_days: float = 30
+    model: str = "english"
+    toolsets: tuple[str, ...] = ()
+    telemetry: bool = False
+
+    @classmethod
+    def load(cls, **flags: object) -> Self:
+        """Read every source. A flag that is None was not given."""
+        values: dict[str, Any] = {
+            "db": str(platformdirs.user_data_path(APP, appauthor=False) / "memory.db"),
+            "model_dir": platformdirs.user_cache_path(APP, appauthor=False),
+        }
+        file = config_file()
+        given = [(name, value, f"{name} in {file}") for name, value in _read(file).items()]
+        for name in _PARSERS:
+            variable = PREFIX + name.upper()
+            given.append((name, os.environ.get(variable), variable))
+        given += [(name, value, name) for name, value in flags.items()]
+
+        for name, value, origin in given:
+            if name not in _PARSERS:
+                nearest = difflib.get_close_matches(name, _PARSERS, n=1, cutoff=0)[0]
+                raise SettingsError(f"{origin} is not a setting. Did you mean {nearest}?")
+            text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            if value is None or not text.strip():
+                continue
+            try:
+                values[name] = _PARSERS[name](text.strip())
+            except ValueError as expected:
+                raise SettingsError(f"{origin} is {value!r}. Set it to {expected}.") from None
+        return cls(**values)
+
+
+def config_file() -> Path:
+    return platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+
+
+def _read(file: Path) -> dict[str, object]:
+    try:
+        raw = file.read_bytes()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        table = tomllib.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{file} cannot be read as TOML: {error}. Mend or remove it.") from None
+    return {
+        name.upper().replace("-", "_").removeprefix(PREFIX).lower(): value
+        for name, value in table.items()
+    }
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _database(text: str) -> str:
+    if "://" in text:
+        raise SettingsError(f"The store cannot be a URL. Set DB to a file path or {IN_MEMORY}.")
+    return text if text == IN_MEMORY else str(_path(text))
+
+
+def _amount(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 1_000_000:
+        raise ValueError("a number from 0 to 1000000; 0 turns it off")
+    return number
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) > 10:
+        raise ValueError("a whole number from 0 to 10")
+    return int(text)
+
+
+def _switch(text: str) -> bool:
+    if text.lower() in ("on", "true", "yes", "1"):
+        return True
+    if text.lower() in ("off", "false", "no", "0"):
+        return False
+    raise ValueError("on or off")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name for name in text.lower().replace(",", " ").split() if name != "none")
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "db": _database,
+    "model_dir": _path,
+    "project": str,
+    "auto_recall_limit": _count,
+    "session_ttl_hours": _amount,
+    "half_life_days": _amount,
+    "model": str,
+    "toolsets": _names,
+    "telemetry": _switch,
+}

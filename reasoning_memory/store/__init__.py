@@ -1,0 +1,1 @@
+"""Tables, connections, migrations and candidate search. Only this package knows the database."""

@@ -1,0 +1,182 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "call",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("tool", sa.String(), nullable=False),
+        sa.Column("milliseconds", sa.Float(), nullable=False),
+        sa.Column("error", sa.String()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "change",
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("document_id", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+        sa.UniqueConstraint("document_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "document",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("record_id", sa.String(), nullable=False),
+        sa.Column("step_number", sa.Integer(), nullable=False),
+        sa.Column("is_memory", sa.Boolean(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.String()),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_document_digest", "document", ["digest"])
+    op.create_index("ix_document_reach", "document", ["project_id", "step_number", "target_id"])
+    op.create_index("ix_document_record_id", "document", ["record_id"])
+    op.create_table(
+        "embedding",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", "model"),
+    )
+    op.create_table(
+        "project",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("location", sa.String()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "term",
+        sa.Column("term", sa.String(), nullable=False),
+        sa.Column("documents", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("term"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "alias",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("record_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["project.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("name", "project_id"),
+    )
+    op.create_index("ix_alias_record_id", "alias", ["record_id"])
+    op.create_table(
+        "project_alias",
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["project.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("kind", "value"),
+    )
+    op.create_index("ix_project_alias_project_id", "project_alias", ["project_id"])
+    op.create_table(
+        "session",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("context", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("branch", sa.String()),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("timed_out", sa.Boolean(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
+        sa.Column("withheld", sa.Boolean(), nullable=False),
+        sa.Column("conclusion", sa.String(), nullable=False),
+        sa.Column("memory_id", sa.String()),
+        sa.Column("step_count", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_active_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["project.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_session_idle", "session", ["status", "last_active_at"])
+    op.create_index("ix_session_latest", "session", ["project_id", "last_active_at"])
+    op.create_index("ix_session_memory_id", "session", ["memory_id"])
+    op.create_index("ix_session_open", "session", ["project_id", "status", "last_active_at"])
+    op.create_table(
+        "memory",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.String()),
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("summary", sa.String(), nullable=False),
+        sa.Column("context", sa.String(), nullable=False),
+        sa.Column("category", sa.String(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("tag_keys", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("flag", sa.String()),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("standing", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("times_told", sa.Integer(), nullable=False),
+        sa.Column("times_used", sa.Integer(), nullable=False),
+        sa.Column("times_irrelevant", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("confirmed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["project.id"]),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_memory_fingerprint", "memory", ["fingerprint"])
+    op.create_index("ix_memory_latest", "memory", ["project_id", "created_at"])
+    op.create_index("ix_memory_session_id", "memory", ["session_id"])
+    op.create_index("ix_memory_standing", "memory", ["standing"])
+    op.create_table(
+        "step",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("thought", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("observation", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "number"),
+    )
+    op.create_table(
+        "revision",
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.String(), nullable=False),
+        sa.Column("context", sa.String(), nullable=False),
+        sa.Column("category", sa.String(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("memory_id", "number"),
+    )
+    op.create_table(
+        "usage",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("session_id", sa.String()),
+        sa.Column("event", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_usage_memory_id", "usage", ["memory_id"])
+    op.create_index("ix_usage_session_id", "usage", ["session_id"])
+    # Our analyser has made the terms already, so FTS5 must split on spaces and nothing else.
+    op.execute(
+        "CREATE VIRTUAL TABLE document_terms USING fts5"
+        """(head, tags, labels, body, tokenize="ascii tokenchars ':-./_+#'")"""
+    )

@@ -1,0 +1,194 @@
+"""The schema. Records are the truth; the index is derived from them and can be rebuilt."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, Index
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class Table(SQLModel, registry=registry()):
+    """Keeps our tables apart from those of a program that embeds us and uses SQLModel too."""
+
+
+def _part_of(parent: str, **options: Any) -> Any:
+    return Field(foreign_key=parent, ondelete="CASCADE", **options)
+
+
+# Records
+
+
+class Project(Table, table=True):
+    id: int = Field(default=None, primary_key=True)
+    name: str
+    location: str | None = None  # a remote or a folder: tells namesakes apart
+    created_at: datetime
+
+
+class ProjectAlias(Table, table=True):
+    __tablename__ = "project_alias"
+
+    kind: str = Field(primary_key=True)  # remote, commit or folder
+    value: str = Field(primary_key=True)
+    project_id: int = _part_of("project.id", index=True)
+
+
+class Session(Table, table=True):
+    __table_args__ = (
+        Index("ix_session_idle", "status", "last_active_at"),
+        Index("ix_session_open", "project_id", "status", "last_active_at"),
+        Index("ix_session_latest", "project_id", "last_active_at"),
+    )
+
+    id: str = Field(primary_key=True)
+    project_id: int = Field(foreign_key="project.id")
+    origin: str = "started"  # or "remember", which made it to group memories
+    title: str
+    context: str = ""
+    agent: str
+    branch: str | None = None
+    status: str = "in_progress"
+    timed_out: bool = False  # abandoned by the TTL, not by its agent
+    archived: bool = False
+    withheld: bool = False  # completed with save_as_memory=false
+    conclusion: str = ""
+    memory_id: str | None = Field(default=None, index=True)  # what the conclusion became
+    step_count: int = 0
+    created_at: datetime
+    last_active_at: datetime
+
+
+class Step(Table, table=True):
+    session_id: str = _part_of("session.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    kind: str
+    thought: str = ""
+    action: str = ""
+    observation: str = ""
+    created_at: datetime
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.thought, self.action, self.observation)))
+
+
+class Memory(Table, table=True):
+    __table_args__ = (
+        Index("ix_memory_latest", "project_id", "created_at"),
+        Index("ix_memory_standing", "standing"),
+    )
+
+    id: str = Field(primary_key=True)
+    project_id: int = Field(foreign_key="project.id")
+    session_id: str | None = Field(default=None, foreign_key="session.id", index=True)
+    scope: str
+    summary: str
+    context: str = ""
+    category: str
+    tags: list[str] = Field(sa_type=JSON)
+    tag_keys: str = ""  # the tags as `tag_key` spells them, for filtering
+    agent: str
+    status: str = "active"
+    flag: str | None = None  # the verdict and reason that took it out of recall
+    pinned: bool = False
+    standing: bool = False  # active, and pinned or a preference: read at every session start
+    fingerprint: str = Field(index=True)  # of the summary, ignoring case and spacing
+    revision: int = 1
+    times_told: int = 1
+    times_used: int = 0
+    times_irrelevant: int = 0
+    created_at: datetime
+    updated_at: datetime
+    confirmed_at: datetime  # last written, told again or used: what recency counts from
+
+
+def tag_key(tag: str) -> str:
+    return f"\n{tag.casefold()}\n"
+
+
+class Revision(Table, table=True):
+    """A memory's earlier wording."""
+
+    memory_id: str = _part_of("memory.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    summary: str
+    context: str
+    category: str
+    tags: list[str] = Field(sa_type=JSON)
+    replaced_at: datetime
+
+
+class Alias(Table, table=True):
+    """An id of a caller's own making, and the memory or session that it names."""
+
+    name: str = Field(primary_key=True)
+    project_id: int = _part_of("project.id", primary_key=True)
+    record_id: str = Field(index=True)
+
+
+class Usage(Table, table=True):
+    """A memory was shown to a session, told again, or given a verdict."""
+
+    id: int = Field(default=None, primary_key=True)
+    memory_id: str = _part_of("memory.id", index=True)
+    session_id: str | None = _part_of("session.id", default=None, index=True)
+    event: str
+    reason: str = ""
+    created_at: datetime
+
+
+class Call(Table, table=True):
+    """Local telemetry, written only when it is switched on."""
+
+    id: int = Field(default=None, primary_key=True)
+    tool: str
+    milliseconds: float
+    error: str | None = None
+    created_at: datetime
+
+
+# The index. Its keyword rows are in `document_terms`, a full-text table with the same ids.
+
+EVERYWHERE = -1  # the project of a global memory's document
+
+
+class Document(Table, table=True):
+    """One searchable unit: a memory, a session's own text, or a step."""
+
+    __table_args__ = (
+        Index("ix_document_reach", "project_id", "step_number", "target_id"),
+        {"sqlite_autoincrement": True},  # processes cache by id: never reuse one
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    record_id: str = Field(index=True)  # the memory or session that it belongs to
+    step_number: int = 0
+    is_memory: bool
+    project_id: int  # or EVERYWHERE
+    target_id: str | None  # what a match brings up in recall, if anything
+    digest: str = Field(index=True)  # of the text that is embedded
+
+
+class Term(Table, table=True):
+    """How many documents hold a term. The empty term counts all documents."""
+
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    term: str = Field(primary_key=True)
+    documents: int
+
+
+class Embedding(Table, table=True):
+    digest: str = Field(primary_key=True)
+    model: str = Field(primary_key=True)
+    vector: bytes  # float16
+
+
+class Change(Table, table=True):
+    """The latest change to each document, in order. Processes catch up by reading its tail."""
+
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    sequence: int = Field(default=None, primary_key=True)
+    document_id: int = Field(unique=True)
