@@ -1,0 +1,1 @@
+"""Finding what is relevant: text analysis, embedding, ranking, the gate and snippets."""

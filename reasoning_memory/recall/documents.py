@@ -1,0 +1,84 @@
+"""What of a memory, session or step is searchable, by keyword and by meaning."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reasoning_memory.recall.analysis import terms
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.index import Entry
+from reasoning_memory.store.tables import EVERYWHERE, Document, Memory, Project, Session, Step
+
+# A model reads only the start of a text. Of a very long one it gets the end too: the outcome.
+_VERY_LONG, _START, _END = 2_000, 600, 300
+
+
+class Meaning(NamedTuple):
+    """The text that is embedded."""
+
+    headline: str
+    whole: str
+
+    @classmethod
+    def of(cls, headline: str, *rest: str) -> "Meaning":
+        whole = "\n".join(filter(None, (headline, *rest)))
+        if len(whole) > _VERY_LONG:
+            whole = f"{whole[:_START]}\n{whole[-_END:]}"
+        return cls(headline or whole, whole)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256("\0".join(self).encode()).hexdigest()[:32]
+
+
+def meaning(record: Memory | Session | Step) -> Meaning:
+    if isinstance(record, Memory):
+        return Meaning.of(record.summary, ", ".join(record.tags), record.context)
+    if isinstance(record, Session):
+        return Meaning.of(record.title, record.context, record.conclusion)
+    return Meaning.of("", record.text)
+
+
+def source(tx: Transaction, document: Document) -> Memory | Session | Step:
+    """The record that a document was made from."""
+    if document.is_memory:
+        return tx.get_one(Memory, document.record_id)
+    if document.step_number:
+        return tx.get_one(Step, (document.record_id, document.step_number))
+    return tx.get_one(Session, document.record_id)
+
+
+def of_memory(tx: Transaction, memory: Memory) -> Entry:
+    session = tx.get(Session, memory.session_id) if memory.session_id else None
+    return Entry(
+        record_id=memory.id,
+        step_number=0,
+        is_memory=True,
+        project_id=EVERYWHERE if memory.scope == "global" else memory.project_id,
+        target_id=memory.id if memory.status == "active" else None,
+        digest=meaning(memory).digest,
+        fields=(
+            _field([memory.summary, session.title if session else ""]),
+            _field(memory.tags),
+            _field([memory.category, tx.get_one(Project, memory.project_id).name]),
+            _field([memory.context, memory.agent, memory.session_id or ""]),
+        ),
+    )
+
+
+def of_session(session: Session, target_id: str | None, step: Step | None = None) -> Entry:
+    """The document of a session's own text, or of one of its steps."""
+    body = [step.text] if step else [session.context, session.conclusion]
+    return Entry(
+        record_id=session.id,
+        step_number=step.number if step else 0,
+        is_memory=False,
+        project_id=session.project_id,
+        target_id=target_id,
+        digest=meaning(step or session).digest,
+        fields=("" if step else _field([session.title]), "", "", _field(body)),
+    )
+
+
+def _field(texts: Iterable[str]) -> str:
+    return " ".join(term for text in texts for term in terms(text))

@@ -1,0 +1,77 @@
+"""Runs a prepared model: one text in, one unit vector out."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float32]
+Pooling = Literal["cls", "mean"]
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+TOKEN_TABLE = "tokens.npy"
+MAX_TOKENS = 512
+_CHARACTERS_PER_TOKEN = 12  # generous: spares tokenising text that would be cut anyway
+
+
+def widen(bfloat16: NDArray[np.uint16]) -> Vector:
+    """A bfloat16 is the upper half of a float32."""
+    return (bfloat16.astype(np.uint32) << 16).view(np.float32)
+
+
+def unit(vectors: NDArray[Any]) -> Vector:
+    """Scale a vector, or each row of a matrix, to length 1."""
+    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return np.asarray(vectors / lengths, dtype=np.float32)
+
+
+class Encoder:
+    """An ONNX text model and its tokenizer. Threads may share one."""
+
+    def __init__(self, graph: Path, tokenizer: Path, pooling: Pooling) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle means idle
+        self._session = onnxruntime.InferenceSession(
+            graph, options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+        self._pooling = pooling
+        if "tokens" in self._inputs:
+            self._token_table = np.load(graph.with_name(TOKEN_TABLE), mmap_mode="r")
+
+    def encode(self, text: str, max_tokens: int = MAX_TOKENS) -> Vector:
+        from tokenizers import Truncation
+
+        encoding = self._tokenizer.encode(
+            text[: max_tokens * _CHARACTERS_PER_TOKEN],
+            padding=None,
+            truncation=Truncation(max_length=max_tokens),
+        )
+        ids = np.array([encoding.ids], dtype=np.int64)
+        feed = {name: self._input(name, ids) for name in self._inputs}
+        states = self._session.run(None, feed)[0][0]
+        if states.ndim == 1:  # the graph pools by itself
+            return unit(states)
+        return unit(states[0] if self._pooling == "cls" else states.mean(axis=0))
+
+    def _input(self, name: str, ids: NDArray[np.int64]) -> NDArray[Any]:
+        match name:
+            case "tokens":
+                return widen(self._token_table[ids])
+            case "position_ids":
+                return np.arange(ids.size, dtype=np.int64)[np.newaxis]
+            case "attention_mask":
+                return np.ones_like(ids)
+            case "token_type_ids":
+                return np.zeros_like(ids)
+        return ids

@@ -1,0 +1,117 @@
+"""Runs a search from end to end: probes, candidates, scores and the gate."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reasoning_memory.recall import ranking, tuning, vocabulary
+from reasoning_memory.recall.embedding.embedder import Embedder
+from reasoning_memory.recall.query import Query, probes
+from reasoning_memory.recall.ranking import Match
+from reasoning_memory.store import candidates, index
+from reasoning_memory.store.candidates import Scope
+from reasoning_memory.store.database import Database, Transaction
+from reasoning_memory.store.tables import EVERYWHERE
+
+_OWN_WRITES = 20  # a full batch
+_SESSION_TERMS = 12
+
+
+@dataclass
+class Findings:
+    matches: list[Match] = field(default_factory=list)  # the most relevant first, passed or not
+    weights: dict[str, float] = field(default_factory=dict)  # of the query's terms, for snippets
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> list[Match]:
+        return [match for match in self.matches if match.passed]
+
+
+class Searcher:
+    def __init__(self, db: Database, embedder: Embedder | None) -> None:
+        self.embedder = embedder
+        self._db = db
+        self._written: deque[str] = deque(maxlen=_OWN_WRITES)
+        self.has_news = False  # documents were written that the embedder has not been told of
+
+    def index(self, tx: Transaction, entries: Iterable[index.Entry]) -> None:
+        entries = list(entries)
+        index.put(tx, entries)
+        self._written.extend(entry.digest for entry in entries if entry.target_id)
+        self.has_news = True
+
+    def search(
+        self,
+        text: str,
+        scope: Scope,
+        strictness: tuple[float, float],
+        *,
+        detail: str = "",
+        mode: str = "hybrid",
+        depth: int = 0,
+    ) -> Findings:
+        """Score what is in scope against a text. `depth` is how many results the caller may use."""
+        query = Query(probes(text, detail))
+        if mode == "keyword":
+            return self._run(query, scope, strictness, depth)
+        if not self.embedder:
+            query.warnings.append("Searched by keywords only, because MODEL is none.")
+            return self._run(query, scope, strictness, depth)
+        with self.embedder.searching() as loaded:
+            if loaded:
+                query.by_keyword = mode != "semantic"
+                query.trusts_meaning = not self.embedder.source.english_only or query.is_english
+                model, matrix = loaded
+                rows = [model.embed_query(probe.text, probe.tokens) for probe in query.probes]
+                query.vectors = matrix, np.array(rows)
+                if left := self.embedder.catch_up(
+                    list(self._written), with_target=not scope.sessions
+                ):
+                    query.warnings.append(
+                        f"{left} records await embedding, and were searched by keywords only."
+                    )
+            else:
+                query.warnings.append(_keywords_only(self.embedder))
+            return self._run(query, scope, strictness, depth)
+
+    def _run(
+        self, query: Query, scope: Scope, strictness: tuple[float, float], depth: int
+    ) -> Findings:
+        count = tuning.CANDIDATES * (1 + depth // tuning.CANDIDATES)
+        with self._db.read() as tx:
+            words = vocabulary.look_up(tx, query.probes)
+            found = _candidates(tx, query, words, scope, count)
+            matches = ranking.rank(query, words, found, by_session=scope.sessions)
+            if scope.sessions and query.by_keyword:
+                spread = words.search_terms(query.probes[0], 20 * tuning.POSTINGS)[:_SESSION_TERMS]
+                occurrences = {term: candidates.occurrences(tx, scope, term) for term in spread}
+                ranking.weigh_whole_sessions(matches, query.probes[0], words, occurrences)
+            records = candidates.records_in_reach(tx, scope.project_id, tuning.GATE_RECORDS)
+        home = None if scope.project_id is None else {scope.project_id, EVERYWHERE}
+        ranking.gate(matches, strictness, records, home)
+        return Findings(matches, words.rarity, query.warnings)
+
+
+def _candidates(
+    tx: Transaction, query: Query, words: vocabulary.Vocabulary, scope: Scope, count: int
+) -> list[candidates.Candidate]:
+    def term_lists(postings: float) -> list[list[str]]:
+        return [words.search_terms(probe, postings) for probe in query.probes if query.by_keyword]
+
+    rare = term_lists(tuning.POSTINGS)
+    found = candidates.search(tx, scope, rare, query.vectors, count)
+    # A term that is common in a large project may be the only way to a small one's memory.
+    if len(found) < count and (every := term_lists(math.inf)) != rare:
+        return candidates.search(tx, scope, every, query.vectors, count)
+    return found
+
+
+def _keywords_only(embedder: Embedder) -> str:
+    reason = embedder.problem or f"The model {embedder.source.name} is {embedder.state}."
+    if embedder.state == "not downloaded":
+        reason += " Run `reasoning-memory reindex` to fetch it."
+    return f"Searched by keywords only. {reason}"

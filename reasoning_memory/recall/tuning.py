@@ -1,0 +1,50 @@
+"""Every tuned constant of recall, with what set it. docs/benchmarks.md has the sets and method."""
+
+# Embedding. 256 tokens gave 0.007 more hit@3 than 160 on the bug-report sets; a query gets 160,
+# which keeps a session start with a long context under 150 ms.
+DOCUMENT_TOKENS = 256
+QUERY_TOKENS = 160
+CLUE_TOKENS = 48
+HEADLINE_SHARE = 0.15
+
+# Term weights. The prior stands in for the statistics that a new store does not have yet.
+PRIOR_DOCUMENTS = 50
+GENERIC_SHARE = 0.3  # of the prior's documents hold any one generic word
+FIELD_WEIGHTS = (1.0, 0.97, 0.94, 0.9)  # more than a tie-break cost hit@3
+PREFIX_CREDIT = 0.6  # `auth` for `authentication`; 0.01 more hit@3
+
+# Candidates. The budget of postings keeps keyword search level from 10,000 to 100,000 memories.
+CANDIDATES = 25
+POSTINGS = 2_500
+SEARCH_TERMS = 24
+
+# Relevance. Fitted by listwise logistic regression on three bug-report sets at a time, checked on
+# the fourth, rounded, and scaled so that one gate serves all four formulas.
+LINE = {"meaning": 0.70, "coverage": 0.30}
+LINE_BY_KEYWORD = {"coverage": 0.48, "overlap": 0.62}
+PASSAGE = {"meaning": 0.58, "overlap": 0.46, "evidence": 0.10, "coverage": 0.07}
+PASSAGE_BY_KEYWORD = {"overlap": 1.05, "evidence": 0.16, "coverage": 0.15}
+TITLE_BESIDE_DETAIL = 0.85  # a title alone still counts, whatever noise comes with it
+FOREIGN_MEANING = 0.15  # what an English model's opinion of other languages is worth
+EVIDENCE_SCALE = 2.6  # matched rare terms at which evidence is 63%
+
+# The gate: a score must beat `floor + growth x log10(records) + BACKGROUND_SHARE x background`.
+# The more records, the better the best chance match; past 1,000 the background tells the rest.
+BACKGROUND_RANKS = slice(3, 20)
+BACKGROUND_SHARE = 0.3
+GATE_RECORDS = 1_000
+UNASKED = (0.27, 0.04)  # floor and growth at session start
+ASKED = (0.19, 0.015)  # for `recall`
+BROWSING = (0.12, 0.0)  # for `reasoning_find`
+COMPANION_SLACK = 0.15  # once one result is in, the bar is this much lower for its runners-up
+OTHER_PROJECT = 0.66  # a nearly exact match
+
+# `reasoning_find`: the share of a session's score that comes from all of its steps together.
+WHOLE_SESSION = 0.5
+
+# Order among what passed the gate. Set by judgement: each settles a near tie and no more.
+PINNED_BONUS = 0.08
+RECENCY_BONUS = 0.06
+USE_BONUS = 0.12
+REINFORCEMENT_BONUS = 0.04
+SAME_PROJECT_BONUS = 0.06
