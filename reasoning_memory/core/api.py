@@ -1,0 +1,157 @@
+"""The one object that the tools, the command line and Python programs all call."""
+
+import atexit
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from reasoning_memory.core import budget, memories, reads, requests, searches, sessions, upkeep
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.requests import Request
+from reasoning_memory.core.results import Reindexed, Result
+from reasoning_memory.core.secrets import MARK, scrub
+from reasoning_memory.core.validation import validate
+from reasoning_memory.errors import StoreError
+from reasoning_memory.recall.embedding import models
+from reasoning_memory.recall.embedding.embedder import Embedder
+from reasoning_memory.recall.search import Searcher
+from reasoning_memory.settings import Settings
+from reasoning_memory.store import tables
+from reasoning_memory.store.database import Database
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Request)
+T = TypeVar("T", bound=Result)
+
+
+def _operation(
+    request: Callable[P, R], run: Callable[[Call, R], T]
+) -> Callable[Concatenate["ReasoningMemory", P], T]:
+    """A method whose keyword arguments are the fields of a request model."""
+
+    def method(self: "ReasoningMemory", /, *_: P.args, **arguments: P.kwargs) -> T:
+        if _:
+            raise TypeError("Pass arguments by name, as in remember(summary=...).")
+        return self._run(cast(type[R], request), run, arguments)
+
+    return method
+
+
+class ReasoningMemory:
+    """A store of memories and sessions. Threads may share one.
+
+    Each method takes the arguments of the tool that it serves, by name, and returns a typed result.
+    With `background`, a thread fetches the model and embeds new writes. Without, nothing is
+    downloaded until `reindex`, and each search embeds what it needs.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        agent: str = "python",
+        background: bool = True,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self.settings = settings or Settings.load()
+        self.agent = agent
+        self._clock = clock
+        source = models.source(self.settings.model)
+        self._db = Database(self.settings.db)
+        embedder = (
+            Embedder(self._db, source, self.settings.model_dir, background=background)
+            if source
+            else None
+        )
+        self._searcher = Searcher(self._db, embedder)
+        atexit.register(self.close)  # a thread that is inside the model must not see Python end
+
+    start_session = _operation(requests.StartSession, sessions.start)
+    add_step = _operation(requests.AddStep, sessions.add_step)
+    complete_session = _operation(requests.CompleteSession, sessions.complete)
+    find = _operation(requests.Find, searches.find)
+    session_summary = _operation(requests.Summarise, reads.summarise)
+    remember = _operation(requests.Remember, memories.remember)
+    recall = _operation(requests.Recall, searches.recall)
+    explain = _operation(requests.Recall, searches.explain)
+    list_memories = _operation(requests.ListMemories, searches.list_memories)
+    get = _operation(requests.Get, reads.get)
+    update = _operation(requests.Update, memories.update)
+    feedback = _operation(requests.Feedback, memories.feedback)
+    forget = _operation(requests.Forget, memories.forget)
+    status = _operation(requests.Nothing, upkeep.status)
+
+    def reindex(
+        self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
+    ) -> Reindexed:
+        """Fetch the model if need be, and embed whatever is pending.
+
+        `rebuild` first makes the keyword index again. `progress` is told how many texts are done
+        and how many are left.
+        """
+        return upkeep.reindex(self._call(), rebuild, progress)
+
+    def warm_up(self) -> None:
+        """Start loading the model now, not at the first search."""
+        if self._searcher.embedder:
+            self._searcher.embedder.wake()
+
+    def record_call(self, tool: str, milliseconds: float, error: str | None) -> None:
+        """Note a call in the local telemetry table, if that is switched on."""
+        if self.settings.telemetry:
+            row = tables.Call(
+                tool=tool, milliseconds=milliseconds, error=error, created_at=self._clock()
+            )
+            with suppress(StoreError), self._db.write() as tx:
+                tx.add(row)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        if self._searcher.embedder:
+            self._searcher.embedder.close()
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self) -> Call:
+        agent = scrub(self.agent)[0][:200]
+        return Call(self.settings, self._db, self._searcher, self._clock(), agent)
+
+    def _run(self, model: type[R], run: Callable[[Call, R], T], arguments: dict[str, Any]) -> T:
+        call = self._call()
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        session_id = model.model_fields.get("session_id")
+        is_missing = session_id and session_id.is_required() and "session_id" not in arguments
+        if is_missing and arguments.keys() <= model.model_fields.keys():  # not merely misspelt
+            raise sessions.missing_id(call)
+        request = validate(model, arguments)
+        _scrub(call, request)
+        result = run(call, request)
+        if self._searcher.has_news:
+            self._searcher.has_news = False
+            self.warm_up()
+        result.warnings = call.warnings
+        budget.fit(result)
+        return result
+
+
+def _scrub(call: Call, request: Request) -> None:
+    """Remove secrets from every text of a request. All input passes here before any rule does."""
+
+    def clean(name: str, value: object) -> object:
+        if isinstance(value, list):
+            return [clean(name, item) for item in value]
+        if isinstance(value, Request):
+            _scrub(call, value)
+        elif isinstance(value, str) and value:
+            value, kinds = scrub(value)
+            call.warn(*(f"A secret ({kind}) in `{name}` was replaced by {MARK}." for kind in kinds))
+        return value
+
+    for name, value in list(request):
+        setattr(request, name, clean(name, value))

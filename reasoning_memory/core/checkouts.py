@@ -1,0 +1,146 @@
+"""What a folder or a remote URL says about the repository behind it."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+_GIT_SECONDS = 5
+_URL = re.compile(
+    r"[a-z][a-z0-9+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?(?P<path>/[^?#]*)?", re.I
+)
+_SCP = re.compile(r"(?:[^/\s]*@)?(?P<host>[\w.-]{2,}):(?P<path>[^\s:]+)$")
+_BARE = re.compile(r"(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<path>/\S+)$")
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    folder: str | None = None
+    remote: str | None = None
+    branch: str | None = None
+    repository: Path | None = None  # where to run git, if this is a repository that we can reach
+
+    @property
+    def name(self) -> str:
+        return self.location.rstrip("/").rpartition("/")[2].removesuffix(".git")
+
+    @property
+    def location(self) -> str:
+        return self.remote or self.folder or ""
+
+    def root_commit(self) -> str | None:
+        """None for a shallow clone, whose oldest commit is not the root."""
+        if not self.repository or (_git_folders(self.repository)[1] / "shallow").exists():
+            return None
+        roots = _ask(self.repository, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+        return roots.split()[0] if roots else None
+
+    def has_commit(self, commit: str) -> bool:
+        return bool(self.repository and _git(self.repository, "cat-file", "-t", commit))
+
+
+def parse_remote(text: str, *, bare: bool = False) -> str | None:
+    """`host/path` for a remote in any spelling, without credentials, port or `.git`."""
+    if text.lower().startswith("file:"):
+        return None
+    match = _URL.match(text) or _SCP.match(text) or (bare and _BARE.match(text))
+    if not match:
+        return None
+    host = match["host"].lower().removeprefix("ssh.").removeprefix("www.")
+    path = (match["path"] or "").lower().strip("/").removesuffix(".git")
+    return f"{host}/{path}".rstrip("/")
+
+
+def is_windows_path(text: str) -> bool:
+    return bool(_WINDOWS.match(text))
+
+
+def inspect(text: str) -> Checkout | None:
+    """The checkout that holds a path. None for the root and the home folder, which name nothing."""
+    if is_windows_path(text) and os.name != "nt":
+        return Checkout(folder=_spell(text))
+    path = Path(text).expanduser().resolve()
+    if path.is_file():
+        path = path.parent
+    nowhere = (Path(path.anchor), Path.home().resolve())
+    if path in nowhere:
+        return None
+    for folder in (path, *path.parents):
+        # A home folder that is a repository of dotfiles does not own everything under it.
+        if folder not in nowhere and (folder / ".git").exists():
+            return _inspect_repository(folder)
+    return Checkout(folder=_spell(str(path)))
+
+
+def _inspect_repository(top: Path, hops: int = 3) -> Checkout:
+    checkout = Checkout(folder=_spell(str(top)), branch=_branch(top), repository=top)
+    listed = re.findall(r"^(\S+)\t(.+) \(fetch\)", _ask(top, "remote", "-v"), re.MULTILINE)
+    if not listed:
+        return checkout
+    url = dict(listed).get("origin", listed[0][1])
+    if remote := parse_remote(url):
+        return replace(checkout, remote=remote)
+    source = (top / url.removeprefix("file://")).resolve()
+    if hops and (source / ".git").exists():  # a clone of another checkout is whatever that is
+        return replace(checkout, remote=_inspect_repository(source, hops - 1).remote)
+    return replace(checkout, remote=_spell(str(source)))
+
+
+def _spell(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").lower() if is_windows_path(path) else path
+
+
+def _git_folders(top: Path) -> tuple[Path, Path]:
+    """A worktree's own git folder, and the one that all worktrees share."""
+    own = top / ".git"
+    if own.is_file():
+        own = top / _first_line(own).removeprefix("gitdir: ")
+    return own, own / _first_line(own / "commondir")
+
+
+def _branch(top: Path) -> str | None:
+    head = _first_line(_git_folders(top)[0] / "HEAD")
+    if head.endswith("/.invalid"):  # the references are in a reftable
+        return _git(top, "branch", "--show-current") or None
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
+
+
+def _first_line(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8", errors="replace").partition("\n")[0].strip()
+    except OSError:
+        return ""
+
+
+def _ask(top: Path, *arguments: str) -> str:
+    """Run git, or repeat its last answer if the repository's config and HEAD have not moved."""
+    own, shared = _git_folders(top)
+    watched = (shared / "config", shared / "refs/heads", own / "HEAD", own / "logs/HEAD")
+    stats = [file.stat() for file in watched if file.exists()]
+    return _remembered(top, arguments, tuple((s.st_ino, s.st_mtime_ns, s.st_size) for s in stats))
+
+
+@lru_cache(maxsize=256)
+def _remembered(top: Path, arguments: tuple[str, ...], _state: object) -> str:
+    return _git(top, *arguments)
+
+
+def _git(top: Path, *arguments: str) -> str:
+    """Git's output, or nothing if it fails, hangs or is not installed."""
+    redirecting = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set when run from a git hook
+    try:
+        return subprocess.run(
+            ["git", "-C", str(top), *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env={k: v for k, v in os.environ.items() if k not in redirecting} | {"LC_ALL": "C"},
+            timeout=_GIT_SECONDS,
+            check=True,
+        ).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""

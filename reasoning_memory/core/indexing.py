@@ -1,0 +1,61 @@
+"""Keeps the search index in step with the records, and decides what a session brings up."""
+
+from collections.abc import Sequence
+
+from sqlmodel import select
+
+from reasoning_memory.core.call import Call
+from reasoning_memory.recall import documents
+from reasoning_memory.recall.analysis import is_vague
+from reasoning_memory.store import index
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Session, Step, tag_key
+
+
+def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = False) -> None:
+    """Write a memory, with everything that is derived from it."""
+    is_always_shown = memory.pinned or memory.category == "preference"
+    memory.standing = is_always_shown and memory.status == "active"
+    memory.tag_keys = "".join(map(tag_key, memory.tags))
+    tx.add(memory)
+    call.searcher.index(tx, [documents.of_memory(tx, memory)])
+    if not is_new:
+        for session in tx.exec(select(Session).where(Session.memory_id == memory.id)):
+            index.retarget(tx, session.id, _target(tx, session))
+
+
+def save_session(call: Call, tx: Transaction, session: Session) -> None:
+    """Write a session whose own text is new or has changed."""
+    tx.add(session)
+    tx.flush()
+    target = _target(tx, session)
+    index.retarget(tx, session.id, target)
+    call.searcher.index(tx, [documents.of_session(session, target)])
+
+
+def save_steps(call: Call, tx: Transaction, session: Session, steps: Sequence[Step]) -> None:
+    tx.add_all(steps)
+    target = _target(tx, session)
+    index.retarget(tx, session.id, target)
+    call.searcher.index(tx, [documents.of_session(session, target, step) for step in steps])
+
+
+def rebuild(tx: Transaction) -> None:
+    """Make every keyword row again from the records. Vectors of unchanged text are kept."""
+    index.clear_keywords(tx)
+    memories = tx.exec(select(Memory).execution_options(yield_per=500))
+    index.put(tx, (documents.of_memory(tx, memory) for memory in memories))
+    for session in tx.exec(select(Session).execution_options(yield_per=500)):
+        target = _target(tx, session)
+        steps = tx.exec(select(Step).where(Step.session_id == session.id))
+        index.put(tx, (documents.of_session(session, target, step) for step in (None, *steps)))
+
+
+def _target(tx: Transaction, session: Session) -> str | None:
+    """What recall shows when a session's text matches: its memory, else itself, or nothing."""
+    if session.archived or session.withheld:
+        return None
+    if session.memory_id:
+        is_active = tx.get_one(Memory, session.memory_id).status == "active"
+        return session.memory_id if is_active else None
+    return session.id if session.step_count or not is_vague(session.conclusion) else None

@@ -1,0 +1,174 @@
+"""Decides which project a call means. A project is a repository, not a path."""
+
+import os
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlmodel import col, select
+
+from reasoning_memory.core import checkouts
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.checkouts import Checkout
+from reasoning_memory.core.secrets import scrub
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Project, ProjectAlias
+
+UNKNOWN = "unknown project"
+NO_PROJECT = 0  # the id to search by in a project that has stored nothing yet
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Place:
+    """A `project` argument after a look at the disk, and before one at the store."""
+
+    name: str
+    checkout: Checkout | None = None
+    root_commit: str | None = None  # read early where it decides, so no lock waits for git
+
+    @property
+    def branch(self) -> str | None:
+        return self.checkout.branch if self.checkout else None
+
+
+def locate(call: Call, given: str | None) -> Place:
+    text = given or scrub(call.settings.project or "")[0] or os.environ.get("CLAUDE_PROJECT_DIR")
+    try:
+        place = _place(text or str(Path.cwd()))
+    except (OSError, RuntimeError, ValueError) as error:
+        if text:
+            raise InvalidInput(
+                f"`project` cannot be read as a folder ({str(error)[:200]}). "
+                "Send the repository's folder, its remote URL or its name."
+            ) from None
+        place = Place(UNKNOWN)  # the working folder was deleted
+    if len(place.name) > _LONGEST_NAME:
+        raise InvalidInput(f"A project's name has at most {_LONGEST_NAME} characters. Shorten it.")
+    return place
+
+
+def _place(text: str) -> Place:
+    text = text.removeprefix("file://")
+    is_path = (
+        text.startswith(("/", "~", "./", "../"))
+        or text in (".", "..")
+        or checkouts.is_windows_path(text)
+        or ("/" in text and Path(text).exists())
+    )
+    if not is_path:
+        remote = checkouts.parse_remote(text, bare=True)
+        return (
+            Place(Checkout(remote=remote).name, Checkout(remote=remote)) if remote else Place(text)
+        )
+    checkout = checkouts.inspect(text)
+    if not checkout or not checkout.name:
+        return Place(UNKNOWN)
+    return Place(checkout.name, checkout, None if checkout.remote else checkout.root_commit())
+
+
+def find(tx: Transaction, place: Place) -> int | None:
+    """The id of a known project. Writes nothing."""
+    if not (checkout := place.checkout):
+        return _named(tx, place.name)
+    if checkout.remote and (known := _aliased(tx, "remote", checkout.remote)):
+        return known
+
+    root = place.root_commit or checkout.root_commit()
+    for kind, value in (("commit", root), ("folder", checkout.folder)):
+        if not (known := _aliased(tx, kind, value)):
+            continue
+        if checkout.remote and _aliases(tx, known, "remote"):
+            continue  # different remotes never merge by themselves
+        roots = _aliases(tx, known, "commit")
+        if kind == "folder" and root and roots and not any(map(checkout.has_commit, roots)):
+            continue  # the folder now holds an unrelated repository
+        return known
+
+    # A project that so far is only a name belongs to the first checkout of that name.
+    unplaced = tx.exec(select(Project.id, Project.name).where(col(Project.location).is_(None)))
+    return next((id for id, name in unplaced if name.casefold() == place.name.casefold()), None)
+
+
+def ensure(call: Call, tx: Transaction, place: Place) -> int:
+    """The id of the project, which is created or given new aliases as needed."""
+    _warn_of_doubts(call, place)
+    known = find(tx, place)
+    project = tx.get_one(Project, known) if known else Project(name=place.name, created_at=call.now)
+    checkout = place.checkout
+    if not known:
+        tx.add(project)
+        tx.flush()
+        if not checkout and place.name != UNKNOWN:
+            call.warn(f"No project was called {place.name!r}, so it was created.")
+    if checkout:
+        is_new_remote = checkout.remote and not _aliased(tx, "remote", checkout.remote)
+        root = checkout.root_commit() if is_new_remote else place.root_commit
+        for kind, value in (("remote", checkout.remote), ("commit", root)):
+            if value and not _aliased(tx, kind, value):
+                tx.add(ProjectAlias(kind=kind, value=value, project_id=project.id))
+        if checkout.folder:
+            tx.merge(ProjectAlias(kind="folder", value=checkout.folder, project_id=project.id))
+        if checkout.remote or not _aliases(tx, project.id, "remote"):
+            project.location = checkout.location
+    return project.id
+
+
+def to_search(call: Call, tx: Transaction, place: Place) -> tuple[int, str]:
+    """The id and label of the project that a read looks in."""
+    _warn_of_doubts(call, place)
+    if known := find(tx, place):
+        return known, label(tx, known)
+    if not place.checkout and place.name != UNKNOWN:
+        others = ", ".join(sorted(_labels(tx).values()))[:300] or "none"
+        call.warn(f"No project is called {place.name!r}. The known ones: {others}.")
+    return NO_PROJECT, place.name
+
+
+def label(tx: Transaction, project_id: int) -> str:
+    """A project's name, or its location if it has a namesake. Either works as `project`."""
+    if project_id not in tx.info.get("labels", ()):
+        tx.info["labels"] = _labels(tx)
+    return str(tx.info["labels"][project_id])
+
+
+def _warn_of_doubts(call: Call, place: Place) -> None:
+    checkout = place.checkout
+    if place.name == UNKNOWN:
+        call.warn(
+            "The project is unknown, because the folder is / or the home folder. "
+            "Send `project` with the repository's folder."
+        )
+    elif checkout and checkout.repository and not checkout.remote and not shutil.which("git"):
+        call.warn("git is not on PATH, so the project is known by its folder alone. Install git.")
+
+
+def _labels(tx: Transaction) -> dict[int, str]:
+    rows = tx.exec(select(Project.id, Project.name, Project.location)).all()
+    bearers = Counter(name.casefold() for _, name, _ in rows)
+    return {id: (bearers[name.casefold()] > 1 and where) or name for id, name, where in rows}
+
+
+def _named(tx: Transaction, wanted: str) -> int | None:
+    wanted = wanted.casefold()
+    rows = tx.exec(select(Project.id, Project.name, Project.location)).all()
+    found = [row for row in rows if row[1].casefold() == wanted] or [
+        row for row in rows if (row[2] or "").casefold().endswith(f"/{wanted}")
+    ]
+    if len(found) > 1:
+        candidates = ", ".join(where or name for _, name, where in found[:10])
+        raise InvalidInput(
+            f"{len(found)} projects are called {wanted!r}. Send `project` as one of: {candidates}."
+        )
+    return found[0][0] if found else None
+
+
+def _aliased(tx: Transaction, kind: str, value: str | None) -> int | None:
+    alias = tx.get(ProjectAlias, (kind, value)) if value else None
+    return alias.project_id if alias else None
+
+
+def _aliases(tx: Transaction, project_id: int, kind: str) -> list[str]:
+    return list(tx.exec(select(ProjectAlias.value).filter_by(project_id=project_id, kind=kind)))

@@ -1,0 +1,147 @@
+"""Read views of one record. They write nothing."""
+
+from collections.abc import Iterable, Iterator
+
+from sqlmodel import col, func, or_, select
+
+from reasoning_memory.core import budget, projects, records, views
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.requests import Get, Summarise
+from reasoning_memory.core.results import Part, Record, StepView, Summary, Wording
+from reasoning_memory.errors import InvalidInput, NotFound
+from reasoning_memory.recall.snippets import shorten
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Revision, Session, Step, Usage
+
+_REVISIONS = 5
+_MEMORIES = 50
+_STEP_OVERHEAD = 150  # bytes of a step without its text
+
+Slot = tuple[Part, str, str]  # a field of a result, and all the text that belongs in it
+
+
+def get(call: Call, request: Get) -> Record:
+    with call.db.read() as tx:
+        found = records.record(call, tx, request.id, request.project)
+        record = Record(
+            id=found.id,
+            project=projects.label(tx, found.project_id),
+            agent=found.agent,
+            status=found.status,
+            created_at=found.created_at,
+        )
+        if isinstance(found, Memory):
+            slots = _describe_memory(tx, found, record, request)
+        else:
+            slots = _describe_session(tx, found, record)
+        _fill(record, slots, request.offset)
+        return record
+
+
+def summarise(call: Call, request: Summarise) -> Summary:
+    with call.db.read() as tx:
+        session = records.session(call, tx, request.session_id)
+        told_again = select(Usage.memory_id).filter_by(session_id=session.id, event="told")
+        own = or_(
+            Memory.session_id == session.id,
+            Memory.id == session.memory_id,
+            col(Memory.id).in_(told_again),
+        )
+        groups = tx.exec(
+            select(Memory.category, Memory.agent, Memory.project_id, func.count())
+            .where(own)
+            .group_by(Memory.category, Memory.agent, col(Memory.project_id))
+        ).all()
+        categories: dict[str, int] = {}
+        for category, _, _, count in groups:
+            categories[category] = categories.get(category, 0) + count
+        project_ids = {session.project_id, *(group[2] for group in groups)}
+
+        result = Summary(
+            session_id=session.id,
+            title=session.title,
+            status=views.status(session),
+            conclusion=session.conclusion,
+            conclusion_warning=views.conclusion_warning(tx, session),
+            step_count=session.step_count,
+            memory_count=sum(categories.values()),
+            agents=sorted({session.agent, *(group[1] for group in groups)}),
+            projects=sorted(projects.label(tx, id) for id in project_ids),
+            categories=categories,
+        )
+        views.add_trail(tx, session, result)
+        budget.fit(result, 4_500)
+
+        oldest = select(Memory).where(own).order_by(col(Memory.created_at), col(Memory.id))
+        found = tx.exec(oldest.offset(request.offset).limit(_MEMORIES + 1)).all()
+        items = [views.memory_view(tx, memory, session.project_id) for memory in found]
+        for item in items:
+            item.dead_ends = []  # the summary has them once
+        budget.page(result, result.memories, items, request.offset, _MEMORIES)
+        return result
+
+
+def _describe_memory(
+    tx: Transaction, memory: Memory, record: Record, request: Get
+) -> Iterable[Slot]:
+    record.scope, record.session_id = memory.scope, memory.session_id
+    record.pinned, record.flag = memory.pinned or None, memory.flag and shorten(memory.flag, 300)
+    record.times_told, record.times_used = memory.times_told, memory.times_used
+    record.source = views.source(tx, memory)
+    record.revision = request.revision or memory.revision
+
+    wording: Memory | Revision | None = memory
+    if record.revision != memory.revision:
+        wording = tx.get(Revision, (memory.id, record.revision))
+    elif not request.offset:
+        latest = select(Revision).where(
+            Revision.memory_id == memory.id, Revision.number >= memory.revision - _REVISIONS
+        )
+        for earlier in tx.exec(latest.order_by(col(Revision.number))):
+            record.revisions.append(Wording(revision=earlier.number, **earlier.model_dump()))
+        for earlier_wording in record.revisions:
+            budget.fit(earlier_wording, 2_500 // len(record.revisions))
+    if not wording:
+        raise NotFound(f"{memory.id} has revisions 1 to {memory.revision}. Send one of those.")
+
+    record.summary, record.category, record.tags = wording.summary, wording.category, wording.tags
+    return [(record, "context", wording.context)]
+
+
+def _describe_session(tx: Transaction, session: Session, record: Record) -> Iterator[Slot]:
+    record.title, record.status = session.title, views.status(session)
+    record.session_id, record.memory_id = session.id, session.memory_id
+    record.branch = session.branch
+    record.conclusion_warning = views.conclusion_warning(tx, session)
+    yield record, "conclusion", session.conclusion
+    yield record, "context", session.context
+    for step in tx.exec(select(Step).filter_by(session_id=session.id).order_by(col(Step.number))):
+        view = StepView(number=step.number, kind=step.kind, created_at=step.created_at)
+        for name in ("thought", "action", "observation"):
+            yield view, name, getattr(step, name)
+
+
+def _fill(record: Record, slots: Iterable[Slot], offset: int) -> None:
+    """Treat the slots as one long text, and put in the page of it that starts at `offset`."""
+    position, room = 0, None
+    for part, name, text in slots:
+        start = max(offset - position, 0)
+        if start < len(text):
+            if room is None:
+                room = max(budget.MAX_BYTES - budget.size(record) - 100, 600)
+            is_new_step = isinstance(part, StepView) and part not in record.steps[-1:]
+            room -= _STEP_OVERHEAD * is_new_step
+            piece = budget.prefix_within(text[start:], room)
+            # A step that would fit the next page whole is not cut in two.
+            if position > offset and len(piece) < len(text) < 2_000:
+                piece = ""
+            setattr(part, name, piece)
+            if piece and isinstance(part, StepView) and is_new_step:
+                record.steps.append(part)
+            room -= budget.json_bytes(piece)
+            if start + len(piece) < len(text):
+                record.next_offset = position + start + len(piece)
+                return
+        position += len(text)
+    if offset > position:
+        raise InvalidInput(f"`offset` is past the end ({position}). Send the last `next_offset`.")

@@ -1,0 +1,58 @@
+"""Finds a memory or a session by its id, or by an alias that a caller made."""
+
+from sqlmodel import select
+
+from reasoning_memory.core import projects
+from reasoning_memory.core.call import Call
+from reasoning_memory.errors import InvalidInput, NotFound
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Alias, Memory, Session
+
+MEMORY_PREFIX = "mem_"
+SESSION_PREFIX = "sess_"
+
+
+def is_ours(id: str) -> bool:
+    return id.lower().startswith((MEMORY_PREFIX, SESSION_PREFIX))
+
+
+def record(call: Call, tx: Transaction, id: str, project: str | None = None) -> Memory | Session:
+    key = id.lower() if is_ours(id) else _behind_alias(call, tx, id, project)
+    found = tx.get(Memory, key) if key.startswith(MEMORY_PREFIX) else tx.get(Session, key)
+    if not found:
+        raise NotFound(
+            f"No memory or session has the id {id!r}. Copy the id from a result: "
+            "`recall` finds memories, and `reasoning_find` finds sessions."
+        )
+    return found
+
+
+def memory(call: Call, tx: Transaction, id: str) -> Memory:
+    found = record(call, tx, id)
+    if isinstance(found, Session):
+        own = f" Its conclusion is {found.memory_id}." if found.memory_id else ""
+        raise InvalidInput(f"{id} is a session. Send a memory's id.{own}")
+    return found
+
+
+def session(call: Call, tx: Transaction, id: str, project: str | None = None) -> Session:
+    found = record(call, tx, id, project)
+    if isinstance(found, Memory):
+        source = f" It came from {found.session_id}." if found.session_id else ""
+        raise InvalidInput(f"{id} is a memory. Send a session's id.{source}")
+    return found
+
+
+def _behind_alias(call: Call, tx: Transaction, name: str, project: str | None) -> str:
+    """An alias means this project's record. With no project named, the only such record will do."""
+    aliases = tx.exec(select(Alias).where(Alias.name == name)).all()
+    if project or len(aliases) > 1:
+        here = projects.find(tx, projects.locate(call, project))
+        own = [alias for alias in aliases if alias.project_id == here]
+        aliases = own if project else own or aliases
+    if len(aliases) > 1:
+        candidates = (f"{a.record_id} ({projects.label(tx, a.project_id)})" for a in aliases[:10])
+        raise InvalidInput(
+            f"{name!r} is used in several projects. Send one of: {', '.join(candidates)}."
+        )
+    return aliases[0].record_id if aliases else ""

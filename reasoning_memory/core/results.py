@@ -1,0 +1,282 @@
+"""What each operation returns. The tools' output schemas are generated from these models."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+_ALWAYS_PRESENT = ("related_memories", "results")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As it goes over the wire: JSON values, without the empty fields."""
+        result: dict[str, Any] = _without_empties(self.model_dump(mode="json", exclude_none=True))
+        if "warnings" in result:
+            result["warnings"] = result.pop("warnings")  # last, where a reader ends
+        return result
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":"))
+
+
+def _without_empties(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_empties(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            name: _without_empties(item)
+            for name, item in value.items()
+            if name in _ALWAYS_PRESENT or item not in ("", [], {})
+        }
+    return value
+
+
+class Overview(Part):
+    """A part whose text may be shortened. `get` has all of it."""
+
+    truncated: bool | None = None
+
+
+class Result(Part):
+    warnings: list[str] = []
+
+
+class Page(Result):
+    next_offset: int | None = None
+
+
+class Source(Part):
+    session_id: str | None = None
+    session_title: str | None = None
+    agent: str
+
+
+class RecalledMemory(Overview):
+    id: str
+    summary: str
+    snippet: str = ""
+    category: str
+    tags: list[str] = []
+    score: float | None = None
+    status: str | None = None  # unless it is active
+    pinned: bool | None = None
+    created_at: datetime
+    source: Source
+    project: str | None = None  # when it is another one
+    dead_ends: list[str] = []
+
+
+class StandingMemory(Overview):
+    id: str
+    summary: str
+
+
+class StepView(Overview):
+    number: int
+    kind: str
+    thought: str = ""
+    action: str = ""
+    observation: str = ""
+    created_at: datetime
+
+
+class SessionView(Overview):
+    session_id: str
+    title: str
+    status: str
+    conclusion: str = ""
+    conclusion_warning: str | None = None  # when its memory was flagged, archived or edited
+    memory_id: str | None = None
+    excerpts: list[str] = []
+    score: float | None = None
+    agent: str
+    branch: str | None = None
+    project: str | None = None
+    step_count: int
+    last_active_at: datetime
+
+
+class OpenSession(Overview):
+    session_id: str
+    title: str
+    status: str
+    agent: str
+    branch: str | None = None
+    last_active_at: datetime
+    last_step: str = ""
+    live: bool
+
+
+class Trail(Overview):
+    """How a session got where it is."""
+
+    decisions: list[str] = []
+    dead_ends: list[str] = []
+    last_steps: list[StepView] = []
+
+
+class Started(Result):
+    session_id: str
+    status: str
+    project: str
+    title: str | None = None  # on resume
+    related_memories: list[RecalledMemory]
+    related_sessions: list[SessionView] = []
+    open_sessions: list[OpenSession] = []
+    auto_abandoned_sessions: int
+    standing: list[StandingMemory] = []
+    standing_omitted: int | None = None
+
+
+class SessionStart(Trail, Started):
+    """A new session has no trail yet; a resumed one brings its own."""
+
+
+class StepsAdded(Result):
+    session_id: str
+    step_numbers: list[int]
+    step_count: int
+    project: str
+
+
+class Completed(Result):
+    session_id: str
+    status: str
+    memory_id: str | None = None
+    project: str
+
+
+class Found(Page):
+    results: list[SessionView]
+    session: SessionView | None = None
+    steps: list[StepView] = []
+    project: str | None = None
+
+
+class Summarised(Page):
+    session_id: str
+    title: str
+    status: str
+    conclusion: str = ""
+    conclusion_warning: str | None = None
+    step_count: int
+    memory_count: int
+    agents: list[str]
+    projects: list[str]
+    categories: dict[str, int] = {}
+    memories: list[RecalledMemory] = []
+
+
+class Summary(Trail, Summarised):
+    """A session at a glance."""
+
+
+class Stored(Part):
+    id: str
+    status: str
+    memory_status: str | None = None  # of a memory that was already known, unless it is active
+
+
+class Remembered(Result):
+    id: str | None = None
+    status: str | None = None
+    memory_status: str | None = None
+    results: list[Stored] | None = None  # for `items`
+    session_id: str | None = None
+    project: str
+
+
+class Recalled(Page):
+    results: list[RecalledMemory]
+    project: str | None = None
+
+
+class Explanation(Overview):
+    id: str
+    summary: str
+    matched: str  # which of its texts: the memory, its session or a step
+    terms: list[str] = []
+    signals: dict[str, float]
+    relevance: float
+    bar: float  # the relevance that the gate asked of it
+    bonuses: dict[str, float] = {}
+    score: float
+
+
+class Explained(Recalled):
+    explanations: list[Explanation] = []
+    near_misses: list[Explanation] = []
+
+
+class Wording(Overview):
+    revision: int
+    summary: str
+    context: str = ""
+    category: str
+    tags: list[str] = []
+    replaced_at: datetime
+
+
+class Record(Page):
+    """A memory or a session, whole. Long text goes on at `next_offset`."""
+
+    id: str
+    summary: str = ""
+    title: str = ""
+    context: str = ""
+    conclusion: str = ""
+    conclusion_warning: str | None = None
+    steps: list[StepView] = []
+    category: str | None = None
+    tags: list[str] = []
+    project: str
+    scope: str | None = None
+    agent: str
+    branch: str | None = None
+    session_id: str | None = None
+    memory_id: str | None = None
+    status: str
+    flag: str | None = None
+    pinned: bool | None = None
+    times_told: int | None = None
+    times_used: int | None = None
+    created_at: datetime
+    source: Source | None = None
+    revision: int | None = None
+    revisions: list[Wording] = []  # the latest few; `revision` reads any one of them whole
+
+
+class Changed(Result):
+    id: str
+    status: str
+    revision: int | None = None
+    project: str
+
+
+class ModelStatus(Part):
+    name: str
+    state: str
+    problem: str | None = None
+    pending: int
+
+
+class Status(Result):
+    version: str
+    store: str
+    store_bytes: int | None = None
+    project: str
+    projects: int
+    memories: dict[str, int] = {}
+    sessions: dict[str, int] = {}
+    oldest_memory_at: datetime | None = None
+    newest_memory_at: datetime | None = None
+    model: ModelStatus
+
+
+class Reindexed(Result):
+    embedded: int
+    model: ModelStatus

@@ -1,0 +1,266 @@
+"""Searches that a caller asks for: memories by `recall`, sessions by `find`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import chain, zip_longest
+
+from sqlmodel import col, func, select
+
+from reasoning_memory.core import budget, projects, records, views
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.categories import categorise
+from reasoning_memory.core.requests import Find, ListMemories, Recall, moment
+from reasoning_memory.core.results import Explained, Explanation, Found, Recalled
+from reasoning_memory.recall import ranking, tuning
+from reasoning_memory.recall.analysis import terms
+from reasoning_memory.recall.ranking import Match, Signals
+from reasoning_memory.recall.search import Findings
+from reasoning_memory.recall.snippets import shorten
+from reasoning_memory.store.candidates import Scope
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Session, Step, tag_key
+
+_SESSIONS = 5
+_STEPS = 50
+_NEAR_MISSES = 3
+_DEEPEST = 1_000
+
+
+@dataclass(frozen=True)
+class Ranked:
+    memory: Memory
+    match: Match
+    bonuses: Signals
+
+    @property
+    def score(self) -> float:
+        return ranking.score(self.match.relevance, self.bonuses)
+
+
+def order(call: Call, tx: Transaction, matches: Sequence[Match], home: int) -> list[Ranked]:
+    """The active memories among the matches, with pins, recency and use counted in."""
+    by_id = {match.id: match for match in matches}
+    half_life = timedelta(days=call.settings.half_life_days)
+    ranked = [
+        Ranked(
+            memory,
+            by_id[memory.id],
+            ranking.bonuses(
+                pinned=memory.pinned,
+                half_lives=(call.now - memory.confirmed_at) / half_life if half_life else None,
+                uses=memory.times_used - memory.times_irrelevant,
+                times_told=memory.times_told,
+                same_project=memory.project_id == home,
+            ),
+        )
+        for memory in (tx.exec(select(Memory).where(col(Memory.id).in_(by_id))) if by_id else ())
+        if memory.status == "active"
+    ]
+    return sorted(ranked, key=lambda one: (one.score, one.memory.created_at), reverse=True)
+
+
+def recall(call: Call, request: Recall) -> Recalled:
+    return _recall(call, request, explains=False)
+
+
+def explain(call: Call, request: Recall) -> Explained:
+    return _recall(call, request, explains=True)
+
+
+def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
+    topics = [(text, "") for text in (request.query, *request.queries) if text.strip()]
+    itself: set[str | None] = set()
+    place = projects.locate(call, request.project)
+    with call.db.read() as tx:
+        record = request.related_to and records.record(
+            call, tx, request.related_to, request.project
+        )
+        if record and not request.project:
+            home, label = record.project_id, projects.label(tx, record.project_id)
+        else:
+            home, label = projects.to_search(call, tx, place)
+        if isinstance(record, Memory):
+            topics, itself = [(record.summary, record.context)], {record.id}
+        elif isinstance(record, Session):
+            topics = [(record.title, f"{record.conclusion}\n{record.context}")]
+        scope = replace(
+            _memory_scope(request, home),
+            agent=request.agent,
+            since=moment(request.since) if request.since else None,
+            until=moment(request.until, day_ends=True) if request.until else None,
+        )
+        result = Explained(results=[], project=label)
+        if not topics:
+            _list_latest(tx, result, scope, "active", home, request)
+            return result
+
+    depth = min(request.offset + request.limit, _DEEPEST)
+    searches = [
+        call.searcher.search(
+            text, scope, tuning.ASKED, detail=detail, mode=request.mode, depth=depth
+        )
+        for text, detail in topics
+    ]
+    call.warn(*chain.from_iterable(findings.warnings for findings in searches))
+    weights = {term: weight for findings in searches for term, weight in findings.weights.items()}
+    with call.db.read() as tx:
+        ranked = _in_turn([order(call, tx, findings.passed, home) for findings in searches])
+        ranked = [one for one in ranked if one.memory.id not in itself][request.offset :]
+        items = [
+            views.memory_view(tx, one.memory, home, weights, one.score)
+            for one in ranked[: request.limit + 1]
+        ]
+        budget.page(result, result.results, items, request.offset, request.limit)
+        if explains:
+            result.explanations = [_explanation(one) for one in ranked[: len(result.results)]]
+            result.near_misses = _near_misses(call, tx, searches, home)
+    return result
+
+
+def list_memories(call: Call, request: ListMemories) -> Recalled:
+    place = projects.locate(call, request.project)
+    with call.db.read() as tx:
+        home, label = projects.to_search(call, tx, place)
+        result = Recalled(results=[], project=label)
+        _list_latest(tx, result, _memory_scope(request, home), request.status, home, request)
+        return result
+
+
+def find(call: Call, request: Find) -> Found:
+    if request.session_id:
+        return _replay(call, request, request.session_id)
+    limit = request.limit or _SESSIONS
+    place = projects.locate(call, request.project)
+    with call.db.read() as tx:
+        home, label = projects.to_search(call, tx, place)
+    project_id = None if request.all_projects else home
+    scope = Scope(project_id, sessions=True, agent=request.agent, status=request.status)
+
+    findings = None
+    if request.query.strip():
+        depth = min(request.offset + limit, _DEEPEST)
+        findings = call.searcher.search(request.query, scope, tuning.BROWSING, depth=depth)
+        call.warn(*findings.warnings)
+    with call.db.read() as tx:
+        if findings:
+            ids = [match.id for match in findings.passed]
+            live = {
+                s.id: s
+                for s in tx.exec(select(Session).where(col(Session.id).in_(ids)))
+                if not s.archived
+            }
+            matches = [match for match in findings.passed if match.id in live]
+            items = []
+            for match in matches[request.offset :][: limit + 1]:
+                view = views.session_view(tx, live[match.id], home, findings.weights, match.steps)
+                view.score = round(min(match.relevance, 1), 3)
+                items.append(view)
+        else:
+            latest = _latest_sessions(tx, scope, request.offset, limit + 1)
+            items = [views.session_view(tx, session, home) for session in latest]
+    result = Found(results=[], project=label)
+    budget.page(result, result.results, items, request.offset, limit)
+    return result
+
+
+def _replay(call: Call, request: Find, id: str) -> Found:
+    """A session's steps in order; with a query, those that share a term with it."""
+    limit = request.limit or _STEPS
+    with call.db.read() as tx:
+        session = records.session(call, tx, id, request.project)
+        in_order = select(Step).where(Step.session_id == session.id).order_by(col(Step.number))
+        if wanted := set(terms(request.query)):
+            matching = [step for step in tx.exec(in_order) if wanted.intersection(terms(step.text))]
+            steps: Sequence[Step] = matching[request.offset :][: limit + 1]
+        else:
+            steps = tx.exec(in_order.offset(request.offset).limit(limit + 1)).all()
+        view = views.session_view(tx, session, session.project_id)
+        budget.fit(view, 3_000)
+        result = Found(results=[], session=view, project=projects.label(tx, session.project_id))
+    budget.page(result, result.steps, [views.step_view(s) for s in steps], request.offset, limit)
+    return result
+
+
+def _latest_sessions(tx: Transaction, scope: Scope, offset: int, count: int) -> Sequence[Session]:
+    query = select(Session).where(~col(Session.archived))
+    if scope.project_id is not None:
+        query = query.where(Session.project_id == scope.project_id)
+    if scope.agent:
+        query = query.where(func.lower(Session.agent) == func.lower(scope.agent))
+    if scope.status:
+        query = query.where(Session.status == scope.status)
+    query = query.order_by(col(Session.last_active_at).desc(), col(Session.id))
+    return tx.exec(query.offset(offset).limit(count)).all()
+
+
+def _memory_scope(request: Recall | ListMemories, home: int) -> Scope:
+    category = categorise(request.category)[0] if request.category else None
+    project_id = None if request.all_projects else home
+    return Scope(project_id, memories_only=True, category=category, tags=request.tags)
+
+
+def _list_latest(
+    tx: Transaction,
+    result: Recalled,
+    scope: Scope,
+    status: str,
+    home: int,
+    page: Recall | ListMemories,
+) -> None:
+    query = select(Memory).where(Memory.status == status)
+    if scope.project_id is not None:
+        query = query.where((col(Memory.project_id) == home) | (col(Memory.scope) == "global"))
+    if scope.category:
+        query = query.where(Memory.category == scope.category)
+    if scope.agent:
+        query = query.where(func.lower(Memory.agent) == func.lower(scope.agent))
+    if scope.since:
+        query = query.where(Memory.created_at >= scope.since)
+    if scope.until:
+        query = query.where(Memory.created_at <= scope.until)
+    for tag in scope.tags:
+        query = query.where(col(Memory.tag_keys).contains(tag_key(tag), autoescape=True))
+    query = query.order_by(col(Memory.created_at).desc(), col(Memory.id))
+    latest = tx.exec(query.offset(page.offset).limit(page.limit + 1)).all()
+    items = [views.memory_view(tx, memory, home) for memory in latest]
+    budget.page(result, result.results, items, page.offset, page.limit)
+
+
+def _in_turn(rankings: list[list[Ranked]]) -> list[Ranked]:
+    """Each topic's best, then each one's second, so that no topic crowds out another."""
+    first: dict[str, Ranked] = {}
+    for one in filter(None, chain.from_iterable(zip_longest(*rankings))):
+        first.setdefault(one.memory.id, one)
+    return list(first.values())
+
+
+def _near_misses(
+    call: Call, tx: Transaction, searches: list[Findings], home: int
+) -> list[Explanation]:
+    passed = {match.id for findings in searches for match in findings.passed}
+    missed = [m for findings in searches for m in findings.matches if m.id not in passed]
+    closest = sorted(missed, key=lambda match: match.bar - match.relevance)[:_NEAR_MISSES]
+    return [_explanation(one) for one in order(call, tx, closest, home)]
+
+
+def _explanation(one: Ranked) -> Explanation:
+    match, document = one.match, one.match.best
+    if document.step_number:
+        matched = f"step {document.step_number} of {document.record_id}"
+    else:
+        matched = (
+            "the memory" if document.record_id == match.id else f"session {document.record_id}"
+        )
+    held = set(" ".join(document.fields).split())
+    return Explanation(
+        id=match.id,
+        summary=shorten(one.memory.summary, 120),
+        matched=matched,
+        terms=[term for term in match.probe.counts if term in held][:12],
+        signals={name: round(value, 3) for name, value in match.signals.items()},
+        relevance=round(match.relevance, 3),
+        bar=round(match.bar, 3),
+        bonuses={name: round(value, 3) for name, value in one.bonuses.items() if round(value, 3)},
+        score=round(one.score, 3),
+    )

@@ -1,0 +1,214 @@
+"""A session's life: started or resumed, stepped, and completed or abandoned."""
+
+from datetime import timedelta
+
+from sqlmodel import col, update
+
+from reasoning_memory.core import briefing, indexing, memories, projects, records, views
+from reasoning_memory.core.call import Call, new_id
+from reasoning_memory.core.categories import categorise
+from reasoning_memory.core.memories import Origin
+from reasoning_memory.core.requests import (
+    AddStep,
+    CompleteSession,
+    NewMemory,
+    NewStep,
+    StartSession,
+)
+from reasoning_memory.core.results import Completed, SessionStart, StepsAdded
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.recall.analysis import is_vague
+from reasoning_memory.recall.snippets import passages, shorten
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Session, Step
+
+
+def start(call: Call, request: StartSession) -> SessionStart:
+    if request.session_id:
+        return _resume(call, request, request.session_id)
+
+    title = request.title.strip() or passages(request.context)[0]
+    title, context = memories.split_headline(call, "title", title, request.context)
+    place = projects.locate(call, request.project)
+    with call.db.read() as tx:
+        known = projects.find(tx, place) or projects.NO_PROJECT
+    findings = briefing.search(call, title, context, known)
+
+    with call.db.write() as tx:
+        abandoned = _abandon_idle(call, tx)
+        session = Session(
+            id=new_id(records.SESSION_PREFIX),
+            project_id=projects.ensure(call, tx, place),
+            title=title,
+            context=context,
+            agent=request.agent or call.agent,
+            branch=place.branch,
+            created_at=call.now,
+            last_active_at=call.now,
+        )
+        indexing.save_session(call, tx, session)
+        return briefing.compose(call, tx, session, findings, abandoned)
+
+
+def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
+    with call.db.read() as tx:
+        session = _unarchived(call, tx, id, request.project)
+    title, context = request.title.strip() or session.title, request.context or session.context
+    findings = briefing.search(call, title, context, session.project_id)
+    if (title, context) != (session.title, session.context):
+        call.warn("A resumed session keeps its title and context; yours were only searched for.")
+
+    with call.db.write() as tx:
+        session = _unarchived(call, tx, session.id)
+        if session.status == "completed":
+            call.warn("This session is completed and takes no more steps. Start one for new work.")
+        else:
+            _reopen(call, session)
+        result = briefing.compose(call, tx, session, findings, _abandon_idle(call, tx))
+        result.title = session.title
+        views.add_trail(tx, session, result)
+        return result
+
+
+def add_step(call: Call, request: AddStep) -> StepsAdded:
+    with call.db.write() as tx:
+        session = _unarchived(call, tx, request.session_id)
+        if session.status == "completed":
+            raise InvalidInput(
+                f"{session.id} is completed and takes no more steps. "
+                "Start a new session, or store a late finding with `remember`."
+            )
+        _reopen(call, session)
+        numbers = _append(call, tx, session, request.steps or [request], request.kind)
+        return StepsAdded(
+            session_id=session.id,
+            step_numbers=numbers,
+            step_count=session.step_count,
+            project=projects.label(tx, session.project_id),
+        )
+
+
+def complete(call: Call, request: CompleteSession) -> Completed:
+    conclusion = request.conclusion.strip()
+    if request.category:
+        categorise(request.category)  # a wrong one is refused even if no memory comes of it
+    with call.db.write() as tx:
+        session = _unarchived(call, tx, request.session_id)
+        used = {m.id: m for m in (records.memory(call, tx, id) for id in request.used_memory_ids)}
+
+        if (session.status, session.conclusion) != (
+            request.status,
+            conclusion,
+        ) or session.timed_out:
+            _close(call, tx, session, request.status, conclusion)
+            session.withheld = request.save_as_memory is False
+            for memory in used.values():
+                memories.judge(call, tx, memory, "used", session_id=session.id)
+
+        if session.memory_id:
+            if request.save_as_memory is False:
+                call.warn(
+                    f"The conclusion is already saved. To drop it, `forget` {session.memory_id}."
+                )
+        elif _becomes_memory(call, session, request.save_as_memory):
+            item = NewMemory.model_construct(
+                summary=conclusion, category=request.category, tags=request.tags
+            )
+            origin = Origin(session.project_id, session.id, session.agent, request.scope)
+            session.memory_id = memories.store(call, tx, item, origin).id
+            session.withheld = False
+        indexing.save_session(call, tx, session)
+        return Completed(
+            session_id=session.id,
+            status=session.status,
+            memory_id=session.memory_id,
+            project=projects.label(tx, session.project_id),
+        )
+
+
+def missing_id(call: Call) -> InvalidInput:
+    """Subagents share one server, so "the current session" is never guessed."""
+    with call.db.read() as tx:
+        # A caller that names its project on each call has nothing in the server's own.
+        project_id = projects.find(tx, projects.locate(call, None))
+        found = briefing.unfinished(call, tx, project_id)
+        listed = "; ".join(f'{session.id} "{shorten(session.title, 80)}"' for session in found)
+    advice = f"The open sessions: {listed}." if found else "None is open, so start one first."
+    return InvalidInput(
+        f"`session_id` is missing. Send the one that `reasoning_start_session` returned. {advice}"
+    )
+
+
+def _close(call: Call, tx: Transaction, session: Session, status: str, conclusion: str) -> None:
+    if session.status == "completed":
+        mend = f"`memory_update` {session.memory_id}" if session.memory_id else "use `remember`"
+        raise InvalidInput(
+            f"{session.id} is already completed, with another conclusion or status. "
+            f"To correct or add to it, {mend}."
+        )
+    if session.conclusion != conclusion:
+        if session.conclusion:  # from when it was abandoned
+            earlier = NewStep.model_construct(
+                observation=f"Earlier conclusion: {session.conclusion}"
+            )
+            _append(call, tx, session, [earlier], None)
+        session.conclusion, session.memory_id = conclusion, None
+    session.status, session.timed_out, session.last_active_at = status, False, call.now
+
+
+def _becomes_memory(call: Call, session: Session, forced: bool | None) -> bool:
+    if forced is not None:
+        return forced
+    if session.status != "completed" or session.withheld:
+        return False
+    if is_vague(session.conclusion):
+        call.warn(
+            "The conclusion holds nothing reusable, so it stays on the session and is no memory. "
+            "If something was learned, `remember` it."
+        )
+        return False
+    return True
+
+
+def _append(
+    call: Call, tx: Transaction, session: Session, new: list[NewStep], kind: str | None
+) -> list[int]:
+    steps = [
+        Step(
+            session_id=session.id,
+            number=number,
+            kind=step.kind or kind or "note",
+            thought=step.thought,
+            action=step.action,
+            observation=step.observation,
+            created_at=call.now,
+        )
+        for number, step in enumerate(new, session.step_count + 1)
+    ]
+    session.step_count += len(steps)
+    indexing.save_steps(call, tx, session, steps)
+    return [step.number for step in steps]
+
+
+def _reopen(call: Call, session: Session) -> None:
+    if session.status == "abandoned":
+        call.warn("The session had been abandoned, and is in progress again.")
+    session.status, session.timed_out, session.last_active_at = "in_progress", False, call.now
+
+
+def _abandon_idle(call: Call, tx: Transaction) -> int:
+    if not (hours := call.settings.session_ttl_hours):
+        return 0
+    idle = update(Session).where(
+        col(Session.status) == "in_progress",
+        col(Session.last_active_at) < call.now - timedelta(hours=hours),
+        col(Session.origin) == "started",
+    )
+    return tx.exec(idle.values(status="abandoned", timed_out=True)).rowcount
+
+
+def _unarchived(call: Call, tx: Transaction, id: str, project: str | None = None) -> Session:
+    session = records.session(call, tx, id, project)
+    if session.archived:
+        raise InvalidInput(f"{session.id} is archived. Call `forget` with `undo` to bring it back.")
+    return session

@@ -1,0 +1,74 @@
+"""The state of the store as a whole, and the work that keeps its index complete."""
+
+from collections.abc import Callable
+
+from sqlmodel import col, func, select
+
+from reasoning_memory import __version__
+from reasoning_memory.core import indexing, projects
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.requests import Nothing
+from reasoning_memory.core.results import ModelStatus, Reindexed, Status
+from reasoning_memory.recall.analysis import is_english
+from reasoning_memory.recall.embedding import models
+from reasoning_memory.store import index
+from reasoning_memory.store.tables import Memory, Project, Session
+
+_LANGUAGE_SAMPLE = 200
+
+
+def status(call: Call, _: Nothing) -> Status:
+    place = projects.locate(call, None)
+    model = _model_status(call)
+    with call.db.read() as tx:
+        memories = tx.exec(select(Memory.status, func.count()).group_by(Memory.status)).all()
+        sessions = tx.exec(select(Session.status, func.count()).group_by(Session.status)).all()
+        oldest, newest = tx.exec(
+            select(func.min(Memory.created_at), func.max(Memory.created_at))
+        ).one()
+        # Ids are random, so the first by id are a fair sample.
+        sample = (
+            select(Memory.summary, Memory.context).order_by(col(Memory.id)).limit(_LANGUAGE_SAMPLE)
+        )
+        english = [is_english(f"{summary}\n{context}") for summary, context in tx.exec(sample)]
+
+        embedder = call.searcher.embedder
+        if embedder and embedder.source.english_only and sum(english) < len(english) / 2:
+            call.warn(
+                "Most memories are not in English. Set REASONING_MEMORY_MODEL=multilingual "
+                "to search them by meaning."
+            )
+        return Status(
+            version=__version__,
+            store=call.db.location,
+            store_bytes=call.db.path.stat().st_size if call.db.path else None,
+            project=projects.to_search(call, tx, place)[1],
+            projects=tx.exec(select(func.count()).select_from(Project)).one(),
+            memories=dict(memories),
+            sessions=dict(sessions),
+            oldest_memory_at=oldest,
+            newest_memory_at=newest,
+            model=model,
+        )
+
+
+def reindex(call: Call, rebuild: bool, progress: Callable[[int, int], None] | None) -> Reindexed:
+    if rebuild:
+        with call.db.write() as tx:
+            indexing.rebuild(tx)
+    embedded = 0
+    if embedder := call.searcher.embedder:
+        embedder.load(progress=bool(progress))
+        embedded = embedder.drain(progress)
+    return Reindexed(embedded=embedded, model=_model_status(call))
+
+
+def _model_status(call: Call) -> ModelStatus:
+    if not (embedder := call.searcher.embedder):
+        return ModelStatus(name=models.NONE, state="off", pending=0)
+    identity = embedder.source.identity(call.settings.model_dir)
+    with call.db.read() as tx:
+        pending = index.count_pending(tx, identity)
+    return ModelStatus(
+        name=embedder.source.name, state=embedder.state, problem=embedder.problem, pending=pending
+    )

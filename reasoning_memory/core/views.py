@@ -1,0 +1,140 @@
+"""How memories, sessions and steps are shown in results."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlmodel import col, or_, select
+
+from reasoning_memory.core import projects
+from reasoning_memory.core.results import RecalledMemory, SessionView, Source, StepView, Trail
+from reasoning_memory.recall.snippets import GAP, passages, shorten, snippet
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Session, Step
+
+_SUMMARY = 600  # characters of a summary that are shown whole
+_SNIPPET = 600
+_LINE = 300  # of a title, an excerpt, a decision or a dead end
+_DEAD_ENDS = 3
+_TRAIL = 8
+_LAST_STEPS = 3
+_EXCERPTS = 3
+
+
+def memory_view(
+    tx: Transaction,
+    memory: Memory,
+    home: int | None,
+    weights: Mapping[str, float] | None = None,
+    score: float | None = None,
+) -> RecalledMemory:
+    """A memory as it is recalled in the project `home`, for a query with those term weights."""
+    summary, rest = memory.summary, memory.context.strip()
+    if len(summary) > _SUMMARY:  # its first sentence leads, and the snippet chooses from the rest
+        lead = passages(summary)[0]
+        summary, rest = lead, f"{summary.removeprefix(lead)}\n{rest}".strip()
+    shown = "" if rest in summary else snippet(rest, weights or {}, _SNIPPET)
+
+    sessions = select(Session.id).where(
+        or_(Session.id == memory.session_id, Session.memory_id == memory.id),
+        ~col(Session.archived),
+    )
+    ids = tx.exec(sessions).all() if memory.session_id or memory.times_told > 1 else ()
+    dead_ends, more = _lines(tx, ids, "dead-end", _DEAD_ENDS) if ids else ([], False)
+    return RecalledMemory(
+        id=memory.id,
+        summary=summary,
+        snippet=shown,
+        category=memory.category,
+        tags=memory.tags,
+        score=None if score is None else round(score, 3),
+        status=None if memory.status == "active" else memory.status,
+        pinned=memory.pinned or None,
+        created_at=memory.created_at,
+        source=source(tx, memory),
+        project=None if memory.project_id == home else projects.label(tx, memory.project_id),
+        dead_ends=dead_ends,
+        truncated=(more or (bool(shown) and shown != rest)) or None,
+    )
+
+
+def source(tx: Transaction, memory: Memory) -> Source:
+    session = tx.get(Session, memory.session_id) if memory.session_id else None
+    title = shorten(session.title, _LINE) if session else None
+    return Source(session_id=memory.session_id, session_title=title, agent=memory.agent)
+
+
+def session_view(
+    tx: Transaction,
+    session: Session,
+    home: int | None,
+    weights: Mapping[str, float] | None = None,
+    steps: Sequence[int] = (),
+) -> SessionView:
+    """A session in a list, with excerpts from the given steps."""
+    texts = [tx.get_one(Step, (session.id, number)).text for number in steps[:_EXCERPTS]]
+    conclusion = snippet(session.conclusion, weights or {}, _SNIPPET)
+    is_cut = conclusion != session.conclusion.strip() or any(len(text) > _LINE for text in texts)
+    return SessionView(
+        session_id=session.id,
+        title=session.title,
+        status=status(session),
+        conclusion=conclusion,
+        conclusion_warning=conclusion_warning(tx, session),
+        memory_id=session.memory_id,
+        excerpts=[snippet(text, weights or {}, _LINE) for text in texts],
+        agent=session.agent,
+        branch=session.branch,
+        project=None if session.project_id == home else projects.label(tx, session.project_id),
+        step_count=session.step_count,
+        last_active_at=session.last_active_at,
+        truncated=is_cut or None,
+    )
+
+
+def status(session: Session) -> str:
+    return "archived" if session.archived else session.status
+
+
+def conclusion_warning(tx: Transaction, session: Session) -> str | None:
+    """Why a conclusion should no longer be taken at its word."""
+    if not session.memory_id:
+        return None
+    memory = tx.get_one(Memory, session.memory_id)
+    if memory.flag:
+        return f"Its memory {memory.id} was flagged as {shorten(memory.flag, _LINE)}"
+    if memory.status != "active":
+        return f"Its memory {memory.id} is {memory.status}."
+    if memory.revision > 1 and memory.updated_at >= session.last_active_at:
+        return f"Its memory {memory.id} was edited later; `get` it for today's wording."
+    return None
+
+
+def step_view(step: Step) -> StepView:
+    return StepView.model_validate(step, from_attributes=True)
+
+
+def add_trail(tx: Transaction, session: Session, result: Trail) -> None:
+    result.decisions, more_decisions = _lines(tx, [session.id], "decision", _TRAIL)
+    result.dead_ends, more_dead_ends = _lines(tx, [session.id], "dead-end", _TRAIL)
+    last = select(Step).where(
+        Step.session_id == session.id, Step.number > session.step_count - _LAST_STEPS
+    )
+    result.last_steps = [step_view(step) for step in tx.exec(last.order_by(col(Step.number)))]
+    result.truncated = more_decisions or more_dead_ends or None
+
+
+def line(step: Step) -> str:
+    return shorten(" → ".join(filter(None, (step.thought, step.action, step.observation))), _LINE)
+
+
+def _lines(
+    tx: Transaction, session_ids: Sequence[str], kind: str, count: int
+) -> tuple[list[str], bool]:
+    """The latest steps of a kind, oldest first, and whether anything was left out."""
+    latest = tx.exec(
+        select(Step)
+        .where(col(Step.session_id).in_(session_ids), Step.kind == kind)
+        .order_by(col(Step.created_at).desc(), col(Step.number).desc())
+        .limit(count + 1)
+    ).all()
+    lines = [line(step) for step in latest[:count]][::-1]
+    return lines, len(latest) > count or any(GAP in text for text in lines)
