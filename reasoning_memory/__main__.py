@@ -1,0 +1,15 @@
+"""The `reasoning-memory` command."""
+
+import os
+
+
+def main() -> None:
+    # NumPy's idle threads spin, and would fight the model for the cores. Read when it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from reasoning_memory.cli.app import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""The root command, and the commands that concern the server or the store as a whole."""
+
+import io
+import os
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from reasoning_memory import __version__, guidance
+from reasoning_memory.cli import records, render
+from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
+from reasoning_memory.errors import ReasoningMemoryError
+from reasoning_memory.settings import APP, PREFIX, Settings
+
+app = Typer(
+    name=APP,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables: users' text
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def run() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="surrogateescape" if stream is sys.stdin else "replace"
+            )
+    try:
+        app(prog_name=APP)
+    except ReasoningMemoryError as error:
+        render.note(f"error: {error}")
+        sys.exit(1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"{APP} {__version__}")
+        raise Exit
+
+
+@app.callback()
+def root(
+    project: Project = None,
+    db: Db = None,
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Memory for coding agents that runs itself."""
+    # Given before the command, these outrank the environment and yield to the command's own.
+    for name, value in (("PROJECT", project), ("DB", db)):
+        if value:
+            os.environ[PREFIX + name] = value
+
+
+@app.command()
+def serve(project: Project = None, db: Db = None, model: Model = None) -> None:
+    """Run the MCP server on standard input and output. Your agent's client starts this."""
+    settings = Settings.load(db=db, project=project, model=model)
+    with redirect_stdout(sys.stderr):  # whatever an import prints must stay off the wire
+        from reasoning_memory.server import stdio
+    stdio.serve(settings)
+
+
+@app.command()
+def demo(model: Model = None) -> None:
+    """Watch one task's conclusion surface in the next, in a scratch store."""
+    from reasoning_memory.cli.demo import play
+
+    play(Settings.load(model=model))
+
+
+app.add_typer(records.commands)
+
+
+@app.command()
+def status(project: Project = None, db: Db = None, as_json: Json = False) -> None:
+    """Show where the store is, what it holds, and the model's state."""
+    with open_memory(db, project) as memory:
+        render.show(memory.status(), as_json, render.status)
+
+
+@app.command()
+def instructions(
+    guide: Annotated[bool, Option("--guide", help="Print the whole usage guide instead.")] = False,
+) -> None:
+    """Print the snippet for AGENTS.md that tells an agent to use its memory."""
+    print(guidance.read("usage-guide" if guide else "agents-snippet"), end="")
+
+
+@app.command()
+def reindex(
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Also make the keyword index again.")
+    ] = False,
+    model: Model = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch the model if need be, embed whatever is pending, and exit."""
+    with open_memory(db, model=model) as memory, render.progress_bar() as advance:
+        result = memory.reindex(
+            rebuild=rebuild, progress=lambda done, left: advance("Embedding", done, done + left)
+        )
+    render.show(result, as_json, render.reindexed)

@@ -1,0 +1,47 @@
+"""The options that commands share, and the store that they lead to."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from reasoning_memory.settings import Settings
+
+if TYPE_CHECKING:
+    from reasoning_memory.core.api import ReasoningMemory
+
+Db = Annotated[str | None, Option("--db", help="The store's file, or :memory:.")]
+Project = Annotated[str | None, Option("--project", "-p", help="A folder, remote URL or name.")]
+Json = Annotated[bool, Option("--json", help="Print what the matching tool returns.")]
+AllProjects = Annotated[bool, Option("--all-projects", help="Look in every project.")]
+Id = Annotated[str, Argument(help="An id, as `list` or `sessions` prints it.")]
+Category = Annotated[
+    str | None, Option("--category", "-c", help="Such as decision, fix or gotcha.")
+]
+Tags = Annotated[
+    list[str] | None, Option("--tag", "--tags", "-t", help="Repeat it, or use commas.")
+]
+Agent = Annotated[str | None, Option(help="The agent's name.")]
+Limit = Annotated[int, Option("--limit", "-n", min=1, help="How many to show.")]
+Offset = Annotated[int, Option(min=0, help="Where to go on: the last next_offset.")]
+Context = Annotated[str | None, Option(help="The detail behind it; - reads standard input.")]
+Model = Annotated[
+    str | None, Option(help="english, multilingual, small, none, a hub id or a folder.")
+]
+
+
+def open_memory(
+    db: str | None, project: str | None = None, model: str | None = None
+) -> "ReasoningMemory":
+    from reasoning_memory.core.api import ReasoningMemory
+
+    settings = Settings.load(db=db, project=project, model=model)
+    return ReasoningMemory(settings, agent="cli", background=False)
+
+
+def split(tags: list[str] | None) -> list[str]:
+    return [tag.strip() for given in tags or () for tag in given.split(",") if tag.strip()]
+
+
+def text_of(value: str) -> str:
+    return sys.stdin.read() if value == "-" else value

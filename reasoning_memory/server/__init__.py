@@ -1,0 +1,1 @@
+"""The MCP server: tool descriptions, argument repair and the stdio transport."""

@@ -1,0 +1,33 @@
+"""Turns pydantic models into the flat JSON Schemas that every client can read."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+# Limits are left out: they are checked anyway, and every byte here costs the agent context.
+_KEPT = ("type", "enum", "description", "maxItems", "required")
+
+
+@cache
+def flat(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    return _flatten(schema, schema.get("$defs", {}))
+
+
+def _flatten(schema: Schema, definitions: Schema) -> Schema:
+    if "anyOf" in schema:  # only ever "this or null", and an option is left out, not null
+        schema = schema["anyOf"][0] | {k: v for k, v in schema.items() if k != "anyOf"}
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    result = {keyword: schema[keyword] for keyword in _KEPT if keyword in schema}
+    if "items" in schema:
+        result["items"] = _flatten(schema["items"], definitions)
+    if "properties" in schema:
+        result.pop("description", None)  # a class's docstring is for developers
+        required = schema.get("required", ())
+        names = sorted(schema["properties"], key=lambda name: name not in required)
+        result["properties"] = {n: _flatten(schema["properties"][n], definitions) for n in names}
+    return result

@@ -1,0 +1,31 @@
+"""Serves one client over standard input and output, and ends when that client does."""
+
+import logging
+import os
+import sys
+import threading
+from typing import NoReturn
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from reasoning_memory.server.app import App
+from reasoning_memory.settings import Settings
+
+_GRACE_SECONDS = 1.0
+
+
+def serve(settings: Settings) -> NoReturn:
+    logging.basicConfig(stream=sys.stderr, format="reasoning-memory: %(message)s")
+    anyio.run(_serve, App(settings))
+    raise AssertionError("the process ends inside _serve")
+
+
+async def _serve(app: App) -> NoReturn:
+    async with stdio_server() as (requests, replies):
+        await app.server.run(requests, replies, app.server.create_initialization_options())
+        # Every acknowledged write is on disk, so a download or a slow call need not be waited for.
+        closing = threading.Thread(target=app.close, daemon=True)
+        closing.start()
+        await anyio.to_thread.run_sync(closing.join, _GRACE_SECONDS)
+        os._exit(0)

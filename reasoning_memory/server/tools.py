@@ -1,0 +1,160 @@
+"""The tools: what agents are told of each, and which operation of the core serves it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp import types
+
+from reasoning_memory.core import requests, results
+from reasoning_memory.server.schemas import flat
+
+GUIDE = "get_usage_guide"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    title: str
+    description: str
+    operation: str | None  # the method of ReasoningMemory
+    request: type[requests.Request]
+    result: type[results.Result] | None
+    effect: Literal["reads", "adds", "removes"]
+
+    def describe(self) -> types.Tool:
+        return types.Tool(
+            name=self.name,
+            title=self.title,
+            description=self.description,
+            input_schema=flat(self.request),
+            output_schema=flat(self.result) if self.result else None,
+            annotations=types.ToolAnnotations(
+                read_only_hint=self.effect == "reads",
+                destructive_hint=self.effect == "removes",
+                idempotent_hint=self.effect != "adds",
+                open_world_hint=False,
+            ),
+        )
+
+
+_TOOLS = (
+    Tool(
+        GUIDE,
+        "Read the usage guide",
+        "Call once per conversation, before the other memory tools. Explains when to start a "
+        "session, what to log and how to word a conclusion.",
+        None,
+        requests.Nothing,
+        None,
+        "reads",
+    ),
+    Tool(
+        "reasoning_start_session",
+        "Start or resume a session",
+        "Call before any non-trivial task. Returns a session_id, with the relevant conclusions and "
+        "dead ends of earlier work, unfinished sessions and standing preferences. Read them first.",
+        "start_session",
+        requests.StartSession,
+        results.SessionStart,
+        "adds",
+    ),
+    Tool(
+        "reasoning_add_step",
+        "Log a step",
+        "Call when you find something out, decide (kind=decision) or fail at an approach "
+        "(kind=dead-end). Send any of thought, action and observation, or several in steps.",
+        "add_step",
+        requests.AddStep,
+        results.StepsAdded,
+        "adds",
+    ),
+    Tool(
+        "reasoning_complete_session",
+        "Complete a session",
+        "Call whenever a session's task ends, even unsolved (status=abandoned). The conclusion "
+        "becomes a memory for later tasks: name the subject, the cause and the remedy.",
+        "complete_session",
+        requests.CompleteSession,
+        results.Completed,
+        "adds",
+    ),
+    Tool(
+        "reasoning_find",
+        "Find earlier sessions",
+        "Call when the user mentions earlier work. query searches sessions and their steps, "
+        "session_id replays one, and neither lists the latest.",
+        "find",
+        requests.Find,
+        results.Found,
+        "reads",
+    ),
+    Tool(
+        "session_summary",
+        "Summarise a session",
+        "Call to see one session at a glance: its conclusion, decisions, dead ends and memories.",
+        "session_summary",
+        requests.Summarise,
+        results.Summary,
+        "reads",
+    ),
+    Tool(
+        "remember",
+        "Remember a fact",
+        "Call when you learn a durable fact or the user states a preference. Send one summary, "
+        "with detail in context, or several in items. Never store secrets.",
+        "remember",
+        requests.Remember,
+        results.Remembered,
+        "adds",
+    ),
+    Tool(
+        "recall",
+        "Search memories",
+        "Call when you need something that may have been learned before. Searches memories by "
+        "meaning and keyword, and returns none if none is relevant. With no query: the latest.",
+        "recall",
+        requests.Recall,
+        results.Recalled,
+        "reads",
+    ),
+    Tool(
+        "get",
+        "Read a whole record",
+        "Call to read all of a memory or session, as when a result was truncated. For more, send "
+        "next_offset as offset.",
+        "get",
+        requests.Get,
+        results.Record,
+        "reads",
+    ),
+    Tool(
+        "memory_update",
+        "Correct a memory",
+        "Call when a memory is wrong or outdated and you know better, or to pin it. Only the "
+        "fields you send change. The earlier wording is kept.",
+        "update",
+        requests.Update,
+        results.Changed,
+        "adds",
+    ),
+    Tool(
+        "memory_feedback",
+        "Judge a memory",
+        "Call when a recalled memory helped or misled. used and irrelevant move its rank; stale, "
+        "wrong and unsafe take it out of recall until it is updated.",
+        "feedback",
+        requests.Feedback,
+        results.Changed,
+        "adds",
+    ),
+    Tool(
+        "forget",
+        "Archive a record",
+        "Call when the user wants a memory or session dropped. Archives it; undo brings it back.",
+        "forget",
+        requests.Forget,
+        results.Changed,
+        "removes",
+    ),
+)
+TOOLS = {tool.name: tool for tool in _TOOLS}
