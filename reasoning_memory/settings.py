@@ -12,6 +12,7 @@ from typing import Any, Self
 import platformdirs
 
 from reasoning_memory.errors import SettingsError
+from reasoning_memory.textfiles import read_text
 
 APP = "reasoning-memory"
 PREFIX = "REASONING_MEMORY_"
@@ -66,9 +67,7 @@ def config_file() -> Path:
 
 def _read(file: Path) -> dict[str, object]:
     try:
-        raw = file.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        table = tomllib.loads(text)
+        table = tomllib.loads(read_text(file))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:

@@ -4,9 +4,10 @@ import io
 import os
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
 from reasoning_memory.cli import records, render
@@ -107,3 +108,23 @@ def reindex(
             rebuild=rebuild, progress=lambda done, left: advance("Embedding", done, done + left)
         )
     render.show(result, as_json, render.reindexed)
+
+
+@app.command("eval")
+def evaluate(
+    folder: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="A labelled set. Default: our sample.")
+    ] = None,
+    foreign: Annotated[
+        Path | None, Option(help="Another code base's set or tasks, for foreign alarms.")
+    ] = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Measure recall on a labelled set, in a scratch store."""
+    from reasoning_memory.evaluation import run, sets
+
+    labelled = sets.read(folder or sets.SAMPLE, foreign)
+    with render.progress_bar() as advance:
+        report = run.evaluate(labelled, Settings.load(model=model), advance)
+    render.show(report, as_json, render.evaluated)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from reasoning_memory.core import results
 from reasoning_memory.core.results import Result
+from reasoning_memory.evaluation.measures import Report
 
 T = TypeVar("T", bound=Result)
 Lines = Iterator[str]
@@ -177,6 +178,23 @@ def status(result: results.Status) -> Lines:
 
 def reindexed(result: results.Reindexed) -> Lines:
     yield f"Embedded {result.embedded:,} texts. Model: {_model(result.model)}"
+
+
+def evaluated(report: Report) -> Lines:
+    yield (
+        f"{report.memories:,} memories and {report.sessions:,} sessions; model {report.model}. "
+        f"Queries: {report.answerable} with an answer, {report.unanswerable} without, "
+        f"{report.foreign} foreign.\n"
+    )
+    headings = ("hit@1", "hit@3", "hit@5", "MRR", "near alarms", "foreign alarms")
+    yield f"| {'call':12} | {' | '.join(f'{heading:>5}' for heading in headings)} |"
+    yield f"|{'-' * 14}|{'|'.join('-' * max(len(heading) + 1, 6) + ':' for heading in headings)}|"
+    for call, figures in report.calls.items():
+        cells = (
+            ("-" if rate is None else f"{rate:.3f}").rjust(max(len(heading), 5))
+            for heading, (_, rate) in zip(headings, figures, strict=True)
+        )
+        yield f"| {call:12} | {' | '.join(cells)} |"
 
 
 def _model(model: results.ModelStatus) -> str:

@@ -24,7 +24,6 @@ from reasoning_memory.store.tables import Memory, Session, Step, tag_key
 _SESSIONS = 5
 _STEPS = 50
 _NEAR_MISSES = 3
-_DEEPEST = 1_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,11 @@ def order(call: Call, tx: Transaction, matches: Sequence[Match], home: int) -> l
         for memory in (tx.exec(select(Memory).where(col(Memory.id).in_(by_id))) if by_id else ())
         if memory.status == "active"
     ]
-    return sorted(ranked, key=lambda one: (one.score, one.memory.created_at), reverse=True)
+    return sorted(
+        ranked,
+        key=lambda one: (not one.match.is_deep, one.score, one.memory.created_at),
+        reverse=True,
+    )
 
 
 def recall(call: Call, request: Recall) -> Recalled:
@@ -95,7 +98,7 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
             _list_latest(tx, result, scope, "active", home, request)
             return result
 
-    depth = min(request.offset + request.limit, _DEEPEST)
+    depth = request.offset + request.limit
     searches = [
         call.searcher.search(
             text, scope, tuning.ASKED, detail=detail, mode=request.mode, depth=depth
@@ -139,7 +142,7 @@ def find(call: Call, request: Find) -> Found:
 
     findings = None
     if request.query.strip():
-        depth = min(request.offset + limit, _DEEPEST)
+        depth = request.offset + limit
         findings = call.searcher.search(request.query, scope, tuning.BROWSING, depth=depth)
         call.warn(*findings.warnings)
     with call.db.read() as tx:
@@ -154,7 +157,7 @@ def find(call: Call, request: Find) -> Found:
             items = []
             for match in matches[request.offset :][: limit + 1]:
                 view = views.session_view(tx, live[match.id], home, findings.weights, match.steps)
-                view.score = round(min(match.relevance, 1), 3)
+                view.score = round(match.relevance, 3)
                 items.append(view)
         else:
             latest = _latest_sessions(tx, scope, request.offset, limit + 1)

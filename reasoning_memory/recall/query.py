@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from reasoning_memory.recall import tuning
@@ -41,9 +42,9 @@ class Query:
     trusts_meaning: bool = True  # False when an English model meets another language
     warnings: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def is_english(self) -> bool:
-        return all(is_english(probe.text) for probe in self.probes[:1])
+        return is_english(self.probes[0].text)
 
 
 def probes(title: str, detail: str = "") -> list[Probe]:

@@ -26,6 +26,7 @@ class Match:
     best: Candidate
     steps: list[int] = field(default_factory=list)  # the numbers of its matching steps, best first
     bar: float = 0.0  # the relevance that the gate asked of it
+    is_deep: bool = False  # found only by the wider search that serves later pages
 
     @property
     def margin(self) -> float:
@@ -94,7 +95,7 @@ def weigh_whole_sessions(
         counts = ((term, held.get(match.id, 0)) for term, held in occurrences.items())
         together = sum(vocabulary.rarity[t] * n / (n + 0.5) for t, n in counts if t in probe.counts)
         match.signals["whole_session"] = together / asked
-        match.relevance += tuning.WHOLE_SESSION * together / asked * (1 - min(match.relevance, 1))
+        match.relevance += tuning.WHOLE_SESSION * together / asked * (1 - match.relevance)
     matches.sort(key=lambda match: -match.relevance)
 
 
@@ -110,10 +111,13 @@ def gate(
         if home is None or match.best.project_id in home:
             own.append(match)
         else:
-            match.bar = max(match.bar, tuning.OTHER_PROJECT)
+            is_specific = match.signals["evidence"] >= tuning.OTHER_PROJECT_EVIDENCE
+            match.bar = max(match.bar, tuning.OTHER_PROJECT if is_specific else 1)
     if any(match.passed for match in own):
+        close = tuning.COMPANION_SHARE * max(match.relevance for match in own)
         for match in own:
-            match.bar -= tuning.COMPANION_SLACK * needed
+            if not match.passed and match.relevance >= close:
+                match.bar -= tuning.COMPANION_SLACK * needed
 
 
 def bonuses(
@@ -132,7 +136,7 @@ def bonuses(
 def score(relevance: float, earned: Mapping[str, float]) -> float:
     """Relevance with its bonuses, from 0 to 1."""
     best = bonuses(pinned=True, half_lives=0, uses=10**9, times_told=10**9, same_project=True)
-    return min(relevance, 1) * (1 + sum(earned.values())) / (1 + sum(best.values()))
+    return relevance * (1 + sum(earned.values())) / (1 + sum(best.values()))
 
 
 def _coverage(probe: Probe, vocabulary: Vocabulary, words: _Words) -> Signals:
@@ -169,12 +173,13 @@ def _relevance(query: Query, probe: Probe, signals: Signals) -> float:
         return sum(weight * signals[name] for name, weight in weights.items())
 
     if not query.by_keyword:
-        return max(signals.get("meaning", 0), 0) * probe.share
+        return _within_one(signals.get("meaning", 0)) * probe.share
     is_passage = probe.kind == "passage"
     if "meaning" in signals and query.trusts_meaning:
         relevance = weigh(tuning.PASSAGE if is_passage else tuning.LINE)
     else:
         relevance = weigh(tuning.PASSAGE_BY_KEYWORD if is_passage else tuning.LINE_BY_KEYWORD)
+        relevance *= 1 if query.is_english else tuning.FOREIGN_KEYWORDS
         relevance += tuning.FOREIGN_MEANING * (signals.get("meaning", 0.5) - 0.5)
     if not is_passage:
         # All the words are there, if in a part of a long text that the model never read.
@@ -182,7 +187,12 @@ def _relevance(query: Query, probe: Probe, signals: Signals) -> float:
         relevance = max(relevance, literal)
     if probe.kind == "clue":  # picked by us, not by the caller: it must be specific to count
         relevance *= min(1, 0.5 + signals["evidence"])
-    return max(relevance, 0) * probe.share
+    return _within_one(relevance) * probe.share
+
+
+def _within_one(relevance: float) -> float:
+    """Bend the top of the scale, where cutting it off would make strong matches tie."""
+    return max(relevance, 0) if relevance < 0.7 else 1 - 0.09 / (relevance - 0.4)
 
 
 def _by_record(scored: list[Match]) -> list[Match]:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from reasoning_memory.store.tables import EVERYWHERE
 
 _OWN_WRITES = 20  # a full batch
 _SESSION_TERMS = 12
+_DEEPEST = 500  # records that paging can reach
 
 
 @dataclass
@@ -81,7 +82,20 @@ class Searcher:
     def _run(
         self, query: Query, scope: Scope, strictness: tuple[float, float], depth: int
     ) -> Findings:
-        count = tuning.CANDIDATES * (1 + depth // tuning.CANDIDATES)
+        """Deeper results are added behind the first ones, so that pages of one search agree."""
+        findings = self._score(query, scope, strictness, tuning.CANDIDATES)
+        if tuning.CANDIDATES <= len(findings.passed) <= depth:
+            seen = {match.id for match in findings.passed}
+            deeper = self._score(query, scope, strictness, _DEEPEST).matches
+            findings.matches = [
+                *findings.passed,
+                *(replace(m, is_deep=True) for m in deeper if m.id not in seen),
+            ]
+        return findings
+
+    def _score(
+        self, query: Query, scope: Scope, strictness: tuple[float, float], count: int
+    ) -> Findings:
         with self._db.read() as tx:
             words = vocabulary.look_up(tx, query.probes)
             found = _candidates(tx, query, words, scope, count)

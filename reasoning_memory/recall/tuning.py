@@ -21,11 +21,14 @@ SEARCH_TERMS = 24
 # Relevance. Fitted by listwise logistic regression on three bug-report sets at a time, checked on
 # the fourth, rounded, and scaled so that one gate serves all four formulas.
 LINE = {"meaning": 0.70, "coverage": 0.30}
-LINE_BY_KEYWORD = {"coverage": 0.48, "overlap": 0.62}
+LINE_BY_KEYWORD = {"coverage": 0.62, "overlap": 0.80}
 PASSAGE = {"meaning": 0.58, "overlap": 0.46, "evidence": 0.10, "coverage": 0.07}
-PASSAGE_BY_KEYWORD = {"overlap": 1.05, "evidence": 0.16, "coverage": 0.15}
+PASSAGE_BY_KEYWORD = {"overlap": 1.35, "evidence": 0.20, "coverage": 0.20}
 TITLE_BESIDE_DETAIL = 0.85  # a title alone still counts, whatever noise comes with it
 FOREIGN_MEANING = 0.15  # what an English model's opinion of other languages is worth
+# Other languages get no stemming or stop words, and many of their bigrams straddle two words, so
+# a true match shares fewer terms. Set on the German, Chinese and Japanese sets together.
+FOREIGN_KEYWORDS = 1.4
 EVIDENCE_SCALE = 2.6  # matched rare terms at which evidence is 63%
 
 # The gate: a score must beat `floor + growth x log10(records) + BACKGROUND_SHARE x background`.
@@ -33,11 +36,14 @@ EVIDENCE_SCALE = 2.6  # matched rare terms at which evidence is 63%
 BACKGROUND_RANKS = slice(3, 20)
 BACKGROUND_SHARE = 0.3
 GATE_RECORDS = 1_000
-UNASKED = (0.27, 0.04)  # floor and growth at session start
-ASKED = (0.19, 0.015)  # for `recall`
+UNASKED = (0.24, 0.05)  # floor and growth at session start
+ASKED = (0.18, 0.025)  # for `recall`
 BROWSING = (0.12, 0.0)  # for `reasoning_find`
-COMPANION_SLACK = 0.15  # once one result is in, the bar is this much lower for its runners-up
-OTHER_PROJECT = 0.66  # a nearly exact match
+# Once one result is in, the bar is a little lower for runners-up that are close to it.
+COMPANION_SLACK = 0.2
+COMPANION_SHARE = 0.7
+OTHER_PROJECT = 0.66  # a nearly exact match,
+OTHER_PROJECT_EVIDENCE = 0.5  # on more than a word or two
 
 # `reasoning_find`: the share of a session's score that comes from all of its steps together.
 WHOLE_SESSION = 0.5

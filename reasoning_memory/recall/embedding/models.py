@@ -223,14 +223,18 @@ def _fetch(model: Source, name: str, progress: bool) -> Path | None:
 
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when huggingface_hub is imported
     import huggingface_hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     if not progress:
         disable_progress_bars()
     try:
         return Path(huggingface_hub.hf_hub_download(model.origin, name, revision=model.revision))
-    except RemoteEntryNotFoundError:
+    except EntryNotFoundError as error:
+        # A mirror's bare 404 arrives as the cause; having no connection looks otherwise the same.
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is None or response.status_code != 404:
+            raise
         return None
 
 

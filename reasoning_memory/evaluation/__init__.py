@@ -1,0 +1,1 @@
+"""Measures recall on a labelled set, through the same calls that agents make."""

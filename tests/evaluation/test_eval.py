@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from reasoning_memory import InvalidInput, Settings
+from reasoning_memory.evaluation import run, sets
+from reasoning_memory.evaluation.measures import Outcome, figures
+from tests.harness import cli
+
+MEMORY = {"id": 1, "summary": "the deploy cache lives on alpha"}
+QUERY = {"title": "deploy cache", "relevant": ["1"]}
+
+
+def write(folder, encoding="utf-8", **files):
+    for name, rows in files.items():
+        lines = (row if isinstance(row, str) else json.dumps(row) for row in rows)
+        (folder / f"{name}.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
+    return folder
+
+
+def test_the_sample_keeps_its_figures(english, store_file):
+    calls = json.loads(cli("eval", "--json").stdout)["calls"]
+    assert calls["start_title"]["hit_at_3"] >= 0.45
+    assert calls["start_title"]["near_alarms"] <= 0.55
+    assert calls["start_title"]["foreign_alarms"] <= 0.05
+    assert calls["recall"]["hit_at_3"] >= 0.70
+    assert not store_file.exists()
+
+
+def test_rates_are_taken_over_the_right_questions():
+    answerable = [
+        Outcome(["a"], ["a"]),
+        Outcome(["x", "a"], ["a"]),
+        Outcome(list("wxya"), ["a"]),
+        Outcome([], ["a"]),
+    ]
+    near, foreign = [Outcome(["x"], []), Outcome([], [])], [Outcome([], [], is_foreign=True)]
+    assert figures(answerable + near + foreign).to_dict() == {
+        "hit_at_1": 0.25,
+        "hit_at_3": 0.5,
+        "hit_at_5": 0.75,
+        "mrr": 0.438,
+        "near_alarms": 0.5,
+        "foreign_alarms": 0,
+    }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_users_own_memories_and_sessions_are_measured(tmp_path, encoding):
+    session = {"ID": "s", "Title": "Monday", "steps": ["rotated the certificate"]}
+    queries = [QUERY, "", {"title": "certificate", "relevant": "s"}]
+    labelled = sets.read(
+        write(tmp_path, encoding, memories=[MEMORY], sessions=[session], queries=queries)
+    )
+    calls = run.evaluate(labelled, Settings.load(), lambda *_: None).calls
+    assert {call: found.hit_at_1 for call, found in calls.items()} == {
+        "start_title": 1,
+        "recall": 0.5,
+        "find": 0.5,
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "no memories.jsonl"),
+        ({"memories": [MEMORY]}, "queries.jsonl cannot be read"),
+        ({"memories": [MEMORY, "{oops"], "queries": [QUERY]}, "line 2"),
+        ({"memories": [{"id": 1}], "queries": [QUERY]}, "line 1: `summary`"),
+        ({"memories": [MEMORY, MEMORY], "queries": [QUERY]}, "used twice"),
+        ({"memories": [MEMORY], "queries": [QUERY | {"relevant": [2]}]}, "names '2'"),
+    ],
+)
+def test_a_faulty_set_is_refused_with_the_place(tmp_path, files, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        sets.read(write(tmp_path, **files))
