@@ -1,0 +1,218 @@
+"""Time and memory over stdio, beside a bare server and a peer. docs/benchmarks.md has the method.
+
+python -m tests.benchmarks.speed DATA WORK [--peer PATH/TO/memory] [PART ...]
+"""
+
+import argparse
+import gzip
+import json
+import os
+import shutil
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
+from statistics import median
+
+import anyio
+import numpy as np
+
+from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory.evaluation import sets
+from reasoning_memory.recall.embedding import models
+from reasoning_memory.recall.embedding.encoder import unit
+from tests.benchmarks import peer
+from tests.harness import COMMAND, spawn
+
+BARE = (sys.executable, str(Path(__file__).with_name("bare_server.py")))
+PROJECT = "scale"
+ROUNDS = 200
+PAUSE = 0.1  # seconds between calls, so that no server's background work lands on another's call
+
+
+class Timings(defaultdict):
+    def __init__(self):
+        super().__init__(list)
+
+    async def take(self, label, call):
+        start = time.perf_counter()
+        result = await call
+        self[label].append((time.perf_counter() - start) * 1000)
+        await anyio.sleep(PAUSE)
+        return result
+
+    def show(self, *ratios):
+        points = {label: np.percentile(times, [50, 95]) for label, times in self.items()}
+        for label, (p50, p95) in points.items():
+            print(f"{label:44} p50 {p50:7.1f} ms   p95 {p95:7.1f} ms")
+        for top, bottom in ratios:
+            if bottom in points:
+                print(
+                    f"{top} / {bottom}: p50 {{:.2f}}, p95 {{:.2f}}".format(
+                        *points[top] / points[bottom]
+                    )
+                )
+
+
+def reports(data):
+    with gzip.open(data / "scale.jsonl.gz", "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def fill(store, rows, suffixes):
+    with ReasoningMemory(Settings.load(db=store, project=PROJECT, model="none")) as memory:
+        for suffix in suffixes:
+            for start in range(0, len(rows), 20):
+                batch = rows[start : start + 20]
+                memory.remember(
+                    items=[
+                        {"summary": r["summary"] + suffix, "context": r["context"]} for r in batch
+                    ]
+                )
+
+
+def prepare(data, work):
+    """Build the stores once. The larger has ten variants of each report, with jittered vectors."""
+    small, large = work / "10000.db", work / "100000.db"
+    if not small.exists():
+        fill(small, reports(data), [""])
+    with ReasoningMemory(Settings.load(db=small), background=False) as memory:
+        memory.reindex()
+    if large.exists():
+        return
+    shutil.copy(small, partial := work / "partial.db")
+    fill(partial, reports(data), [f" (variant {letter})" for letter in "bcdefghjk"])
+    identity, chance = (
+        models.source("english").identity(Settings.load().model_dir),
+        np.random.default_rng(0),
+    )
+    with closing(sqlite3.connect(partial)) as db, db:
+        real = [
+            np.frombuffer(blob, "<f2") for (blob,) in db.execute("SELECT vector FROM embedding")
+        ]
+        pending = db.execute(
+            "SELECT digest FROM document EXCEPT SELECT digest FROM embedding"
+        ).fetchall()
+        for number, (digest,) in enumerate(pending):
+            vector = unit(real[number % len(real)] + chance.normal(0, 0.03, 384)).astype("<f2")
+            db.execute(
+                "INSERT INTO embedding VALUES (?, ?, ?)", (digest, identity, vector.tobytes())
+            )
+    partial.rename(large)
+
+
+@asynccontextmanager
+async def ours(store):
+    """A server on a copy of a store, and the seconds that its first recall took."""
+    with tempfile.TemporaryDirectory(dir=store.parent) as scratch:
+        copy = shutil.copy(store, scratch)
+        os.sync()
+        async with spawn(REASONING_MEMORY_DB=str(copy), REASONING_MEMORY_PROJECT=PROJECT) as agent:
+            await agent.client.list_tools()
+            start = time.perf_counter()
+            assert "warnings" not in await agent.call("recall", query="partition pruning fails")
+            print(f"{store.stem}: first recall after a restart {time.perf_counter() - start:.2f} s")
+            yield agent
+
+
+async def startup(options):
+    async def until_tools(command, **variables):
+        start = time.perf_counter()
+        async with spawn(command=command, REASONING_MEMORY_DB=":memory:", **variables) as agent:
+            await agent.client.list_tools()
+            return time.perf_counter() - start
+
+    times, serve = defaultdict(list), (*COMMAND, "serve")
+    with tempfile.TemporaryDirectory() as empty:
+        offline = {"REASONING_MEMORY_MODEL_DIR": empty, "HF_HOME": empty, "HF_HUB_OFFLINE": "1"}
+        for _ in range(15):
+            times["bare"].append(await until_tools(BARE))
+            times["with the model"].append(await until_tools(serve))
+            times["without it"].append(await until_tools(serve, **offline))
+    for label, taken in times.items():
+        ratio = median(taken) / median(times["bare"])
+        print(f"spawn to tools/list, {label:15} {median(taken):.2f} s  {ratio:.2f}x")
+
+
+async def calls(options):
+    prepare(options.data, options.work)
+    questions = sets.read(options.data / "hive").questions[:ROUNDS]
+    facts = sets.read(options.data / "swe").memories[:ROUNDS]
+    timings = Timings()
+    async with AsyncExitStack() as stack:
+        other = (
+            await stack.enter_async_context(
+                peer.loaded(options.peer, options.work, reports(options.data))
+            )
+            if options.peer
+            else None
+        )
+        bare = await stack.enter_async_context(spawn(command=BARE))
+        small = await stack.enter_async_context(ours(options.work / "10000.db"))
+        large = await stack.enter_async_context(ours(options.work / "100000.db"))
+
+        def call(agent, tool, **arguments):  # without the harness's own checks
+            return agent.client.call_tool(tool, arguments)
+
+        for question in questions:
+            await timings.take("bare call", call(bare, "echo", text=question.title))
+            if other:
+                await timings.take("peer search", peer.search(other, question.title))
+            for label, agent in (("start 10,000", small), ("start 100,000", large)):
+                reply = await timings.take(
+                    label, call(agent, "reasoning_start_session", title=question.title)
+                )
+                assert not reply.is_error
+                assert "warnings" not in reply.structured_content
+        for fact in facts[:100]:
+            context = fact.context[:400]
+            if other:
+                await timings.take(
+                    "peer write", peer.write(other, f"{fact.summary}\n{context}", fact.id)
+                )
+            await timings.take(
+                "remember", call(small, "remember", summary=fact.summary, context=context)
+            )
+            await timings.take("recall", call(small, "recall", query=fact.summary))
+
+        async def write_and_find(fact):
+            id = await small.remember(fact.summary, context=fact.context[:400])
+            assert id in await small.recall(fact.summary, mode="semantic")
+
+        for number, fact in enumerate(facts[100:150]):
+            await timings.take("remember, then find it by meaning", write_and_find(fact))
+            log = "\n".join(question.detail for question in questions[number:])[:8_000]
+            await timings.take(
+                "start with 8,000 characters",
+                call(small, "reasoning_start_session", title=fact.summary, context=log),
+            )
+            await anyio.sleep(PAUSE)
+
+        timings.show(
+            ("start 10,000", "peer search"),
+            ("remember", "peer write"),
+            ("start 100,000", "start 10,000"),
+        )
+        await anyio.sleep(3)
+        for label, agent in (("10,000", small), ("100,000", large)):
+            [process] = agent.processes
+            busy = sum(process.cpu_times()[:2])
+            await anyio.sleep(5)
+            busy, resident = sum(process.cpu_times()[:2]) - busy, process.memory_info().rss / 1e6
+            print(f"{label}: resident {resident:.0f} MB, CPU in 5 idle seconds {busy:.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (startup, calls)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with scale.jsonl.gz, hive and swe")
+    parser.add_argument("work", type=Path, help="where the loaded stores are kept between runs")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
+    parser.add_argument("--peer", type=Path, help="mcp-memory-service's `memory` command")
+    arguments = parser.parse_intermixed_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for part in arguments.parts or parts:
+        anyio.run(parts[part], arguments)

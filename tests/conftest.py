@@ -1,0 +1,78 @@
+"""Every test gets a scratch HOME and store. Only the prepared models are shared."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory.recall.embedding import models
+from tests.harness import Clock, connect
+
+MODEL_DIR = Settings.load().model_dir
+HUB_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    home, shop = tmp_path / "home", tmp_path / "shop"
+    home.mkdir()
+    shop.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("REASONING_MEMORY_", "XDG_", "CLAUDE_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("HF_HOME", HUB_CACHE)
+    monkeypatch.setenv("REASONING_MEMORY_DB", str(tmp_path / "store" / "memory.db"))
+    monkeypatch.setenv("REASONING_MEMORY_MODEL", "none")
+    monkeypatch.setenv("REASONING_MEMORY_MODEL_DIR", str(MODEL_DIR))
+    monkeypatch.chdir(shop)
+    return home
+
+
+@pytest.fixture
+def english(monkeypatch):
+    """Use the real default model, which is downloaded if this machine does not have it yet."""
+    source = models.source("english")
+    if not source.is_prepared(MODEL_DIR):
+        models.load(source, MODEL_DIR)
+    monkeypatch.setenv("REASONING_MEMORY_MODEL", "english")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def store_file(tmp_path):
+    return tmp_path / "store" / "memory.db"
+
+
+@pytest.fixture
+def open_memory(clock):
+    with ExitStack() as stack:
+
+        def open_one(background=False, **settings):
+            memory = ReasoningMemory(Settings.load(**settings), clock=clock, background=background)
+            return stack.enter_context(memory)
+
+        yield open_one
+
+
+@pytest.fixture
+def memory(open_memory):
+    return open_memory()
+
+
+@pytest.fixture
+async def agent(clock):
+    """An MCP client of a server in this process. Ask for `english` first to have the model."""
+    async with connect(clock) as connected:
+        yield connected

@@ -1,0 +1,140 @@
+"""Drives the product as an agent's client does, and holds every reply to the contract."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+
+import psutil
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory.server.app import App
+
+COMMAND = [sys.executable, "-m", "reasoning_memory"]
+REVISIONS = {"2026-07-28": "auto", "2025-11-25": "legacy"}
+CLIENT = Implementation(name="test-agent", version="1")
+
+
+class Clock:
+    """Moves a millisecond at each reading, and further when a test says so."""
+
+    def __init__(self):
+        self.now = datetime(2030, 3, 1, 12, tzinfo=UTC)
+
+    def __call__(self):
+        self.advance(milliseconds=1)
+        return self.now
+
+    def advance(self, **amount):
+        self.now += timedelta(**amount)
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+
+    async def call(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        [block] = result.content
+        assert not result.is_error, block.text
+        assert json.loads(block.text) == result.structured_content
+        assert len(block.text.encode()) < 8_000
+        return result.structured_content
+
+    async def refused(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error, result.content
+        assert "fault in the server" not in result.content[0].text
+        return result.content[0].text
+
+    async def start(self, title, **arguments):
+        return await self.call("reasoning_start_session", title=title, **arguments)
+
+    async def step(self, session_id, **arguments):
+        return await self.call("reasoning_add_step", session_id=session_id, **arguments)
+
+    async def complete(self, session_id, conclusion, **arguments):
+        arguments |= {"session_id": session_id, "conclusion": conclusion}
+        return await self.call("reasoning_complete_session", **arguments)
+
+    async def work(self, title, *steps, conclusion=None, **arguments):
+        """Run a session, and leave it open unless there is a conclusion."""
+        reply = await self.start(title)
+        for step in steps:
+            await self.step(
+                reply["session_id"], **({"observation": step} if isinstance(step, str) else step)
+            )
+        return (
+            await self.complete(reply["session_id"], conclusion, **arguments)
+            if conclusion
+            else reply
+        )
+
+    async def remember(self, summary, **arguments):
+        return (await self.call("remember", summary=summary, **arguments))["id"]
+
+    async def recall(self, query=None, **arguments):
+        """The ids that a search returns."""
+        return ids((await self.call("recall", query=query, **arguments))["results"])
+
+    async def related(self, title, **arguments):
+        return ids((await self.start(title, **arguments))["related_memories"])
+
+
+def ids(records):
+    return [record.get("id") or record["session_id"] for record in records]
+
+
+@asynccontextmanager
+async def connect(clock, mode="auto", **settings):
+    with ReasoningMemory(Settings.load(**settings), clock=clock) as memory:
+        server = App(memory.settings, memory).server
+        async with Client(server, mode=mode, client_info=CLIENT) as client:
+            yield Agent(client)
+
+
+@asynccontextmanager
+async def spawn(mode="auto", command=(*COMMAND, "serve"), **variables):
+    """An agent whose server is a process of its own."""
+    server = StdioServerParameters(
+        command=command[0], args=list(command[1:]), env=os.environ | variables
+    )
+    earlier = psutil.Process().children()
+    async with Client(server, mode=mode, client_info=CLIENT) as client:
+        agent = Agent(client)
+        agent.processes = [child for child in psutil.Process().children() if child not in earlier]
+        yield agent
+
+
+def cli(*arguments, expect=0, stdin=None, timeout=200, **variables):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | variables,
+        timeout=timeout,
+    )
+    assert done.returncode == expect, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout.strip()
+
+
+def repository(folder, remote=None, commit=True):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-b", "main")
+    if commit:
+        git(folder, "commit", "--allow-empty", "-m", f"Start {folder}")
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder

@@ -1,0 +1,71 @@
+import threading
+import time
+
+import pytest
+
+from reasoning_memory.recall.embedding import embedder, models
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def backlog(english, open_memory):
+    """More unembedded memories than a search would embed by itself, as after a change of model."""
+    memory = open_memory(model="none")
+    for batch in range(15):
+        memory.remember(items=[{"summary": f"shard {batch} of table {n}"} for n in range(20)])
+    return 300
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Every text that is embedded as a document."""
+    texts, embed = [], models.Model.embed_document
+
+    def watched(model, headline, whole):
+        texts.append(whole)
+        return embed(model, headline, whole)
+
+    monkeypatch.setattr(models.Model, "embed_document", watched)
+    return texts
+
+
+def test_behind_a_backlog_keywords_serve_and_a_new_write_is_found_by_meaning(backlog, open_memory):
+    memory = open_memory()
+    id = memory.remember(summary="Pick the inexpensive storage tier").id
+    assert memory.recall(query="cheap disks").results[0].id == id
+    reply = memory.recall(query="shard 14 table 19")
+    assert reply.results[0].summary == "shard 14 of table 19"
+    assert f"{backlog} records await embedding" in reply.warnings[0]
+
+
+def test_several_servers_embed_a_backlog_once_in_the_background(backlog, embedded, open_memory):
+    servers = [open_memory(background=True) for _ in range(3)]
+    for server in servers:
+        server.warm_up()
+    wait_until(lambda: not servers[0].status().model.pending)
+    assert len(embedded) == backlog
+
+
+def test_a_slow_load_is_not_waited_for_and_takes_over_when_it_ends(
+    english, open_memory, monkeypatch
+):
+    release, load = threading.Event(), models.load
+    monkeypatch.setattr(models, "load", lambda *a, **k: release.wait() and load(*a, **k))
+    monkeypatch.setattr(embedder, "_LOAD_WAIT", 0.05)
+    memory = open_memory(background=True)
+    id = memory.remember(summary="Pick the inexpensive storage tier").id
+
+    reply = memory.recall(query="storage tier")
+    assert (reply.results[0].id, reply.warnings) == (
+        id,
+        ["Searched by keywords only. The model english is loading."],
+    )
+    release.set()
+    wait_until(lambda: memory.status().model.state == "ready")
+    assert memory.recall(query="cheap disks").results[0].id == id

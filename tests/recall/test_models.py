@@ -1,0 +1,88 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from reasoning_memory import ModelError, Settings
+from reasoning_memory.recall.embedding import models
+
+REFERENCE = json.loads(Path(__file__).with_name("reference_vectors.json").read_text("utf-8"))
+
+
+def prepared(name):
+    source, model_dir = models.source(name), Settings.load().model_dir
+    return models.load(source, model_dir), source.folder(model_dir)
+
+
+def found(memory, query):
+    return [result.id for result in memory.recall(query=query, mode="semantic").results]
+
+
+@pytest.mark.parametrize("name", REFERENCE["vectors"])
+def test_our_graph_agrees_with_the_reference_implementation(name):
+    model, _ = prepared(name)
+    for text, reference in zip(REFERENCE["texts"], REFERENCE["vectors"][name], strict=True):
+        assert model.encoder.encode(text) @ np.array(reference) >= 0.999
+
+
+def test_the_multilingual_model_searches_across_languages(open_memory):
+    memory = open_memory(model="multilingual")
+    id = memory.remember(summary="Rechnungen werden immer als PDF verschickt").id
+    memory.remember(summary="Der Zwischenspeicher wird nachts geleert")
+    memory.reindex()
+    assert memory.recall(query="which file format do invoices use").results[0].id == id
+    assert not memory.status().warnings
+
+
+def test_status_suggests_multilingual_for_a_store_that_is_mostly_not_english(open_memory):
+    memory = open_memory(model="english")
+    memory.remember(summary="The cache is cleared at night")
+    assert not memory.status().warnings
+    memory.remember(summary="Die Rechnung wird als PDF an den Kunden verschickt")
+    memory.remember(summary="修复用户登录超时问题")
+    assert "multilingual" in memory.status().warnings[0]
+
+
+def test_each_model_keeps_its_own_vectors_and_embeds_a_text_once(english, open_memory):
+    first, second = open_memory(model="english"), open_memory(model="small")
+    id = first.remember(summary="Pick the inexpensive storage tier").id
+    first.remember(summary="Pick the inexpensive storage tier", project="other")
+    assert (first.reindex().embedded, second.reindex().embedded) == (1, 1)
+    assert found(first, "cheap disks") == found(second, "cheap disks") == [id]
+
+    first.update(id=id, pinned=True, category="decision")
+    first.forget(id=id)
+    first.forget(id=id, undo=True)
+    assert (first.reindex(rebuild=True).embedded, second.reindex().embedded) == (0, 0)
+    first.update(id=id, summary="Pick the fastest storage tier")
+    assert first.reindex().embedded == 1
+
+
+@pytest.mark.parametrize("where", ["folder", "hub"])
+def test_any_onnx_model_serves_by_folder_or_hub_id(open_memory, tmp_path, where):
+    setting = "Xenova/all-MiniLM-L6-v2@main"
+    if where == "folder":
+        setting = shutil.copytree(prepared("small")[1], tmp_path / "my model")
+    memory = open_memory(model=setting, model_dir=tmp_path / "models")
+    id = memory.remember(summary="Pick the inexpensive storage tier").id
+    assert memory.status().model.state == "not downloaded"
+    assert memory.reindex().model.state == "ready"
+    assert (found(memory, "cheap disks"), found(memory, "prune the roses")) == ([id], [])
+
+
+def test_a_folder_without_a_model_says_what_it_lacks(open_memory, tmp_path):
+    with pytest.raises(ModelError, match=r"has no tokenizer\.json"):
+        open_memory(model=tmp_path).reindex()
+
+
+def test_a_damaged_model_falls_back_to_keywords_and_says_how_to_mend_it(open_memory, tmp_path):
+    folder = prepared("small")[1]
+    copy = shutil.copytree(folder, tmp_path / "models" / folder.name)
+    (copy / "model.onnx").write_bytes(b"cut off")
+    memory = open_memory(model="small", model_dir=tmp_path / "models", background=True)
+    id = memory.remember(summary="the deploy cache lives on alpha").id
+    reply = memory.recall(query="deploy cache")
+    assert reply.results[0].id == id
+    assert f"Delete {copy}" in reply.warnings[0]

@@ -1,0 +1,112 @@
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from reasoning_memory import StoreError
+from reasoning_memory.store import database, migrations
+from reasoning_memory.store.database import Database
+from reasoning_memory.store.tables import Table
+
+
+def execute(file, *statements):
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        return [connection.execute(statement).fetchall() for statement in statements][-1]
+
+
+def files(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def test_the_migrations_build_exactly_the_tables():
+    assert ScriptDirectory(str(migrations.FOLDER)).get_current_head() == database.SCHEMA_VERSION
+    with closing(Database(":memory:")) as db, db.read() as tx:
+        ours = {"include_name": lambda name, *_: not (name or "").startswith("document_terms")}
+        assert (
+            compare_metadata(MigrationContext.configure(tx.connection(), opts=ours), Table.metadata)
+            == []
+        )
+
+
+def test_only_the_owner_can_read_the_store(memory, store_file):
+    memory.remember(summary="a fact")
+    assert stat.S_IMODE(store_file.parent.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(file.stat().st_mode) for file in store_file.parent.iterdir()} == {0o600}
+    assert execute(store_file, "PRAGMA journal_mode") == [("wal",)]
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal", None])
+def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, journal):
+    file = tmp_path / "theirs.db"
+    if journal:
+        execute(file, f"PRAGMA journal_mode={journal}", "CREATE TABLE memory (id)")
+    else:
+        file.write_text("a shopping list\n" * 50, encoding="utf-8")
+    before = files(tmp_path)
+    with pytest.raises(StoreError, match="left untouched"):
+        Database(str(file))
+    assert files(tmp_path) == before
+
+
+def test_a_newer_store_stops_a_running_writer_and_is_refused_by_a_new_one(memory, store_file):
+    execute(store_file, "UPDATE alembic_version SET version_num = '0099'")
+    with pytest.raises(StoreError, match="Restart"):
+        memory.remember(summary="a fact")
+    memory.close()
+    before = files(store_file.parent)
+    with pytest.raises(StoreError, match="Upgrade"):
+        Database(str(store_file))
+    assert files(store_file.parent) == before
+
+
+def test_a_migration_backs_up_first_and_keeps_the_records(
+    memory, open_memory, store_file, tmp_path, monkeypatch
+):
+    id = memory.remember(summary="a fact").id
+    memory.close()
+    folder = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")
+    (folder / "versions/0002_later.py").write_text(
+        "from alembic import op\nrevision, down_revision = '0002', '0001'\n"
+        "def upgrade(): op.execute('CREATE TABLE later (id)')\n",
+        encoding="utf-8",
+    )
+    monkeypatch.setattr(migrations, "FOLDER", folder)
+    monkeypatch.setattr(database, "SCHEMA_VERSION", "0002")
+
+    assert open_memory().get(id=id).summary == "a fact"
+    assert execute(store_file, "SELECT * FROM later") == []
+    backup = store_file.with_name("memory.db.0001.backup")
+    assert execute(backup, "SELECT version_num, summary FROM alembic_version, memory") == [
+        ("0001", "a fact")
+    ]
+
+
+def test_a_folder_or_an_impossible_path_says_what_to_do(tmp_path):
+    with pytest.raises(StoreError, match="is a folder"):
+        Database(str(tmp_path))
+    (tmp_path / "file").touch()
+    with pytest.raises(StoreError, match="can be written"):
+        Database(str(tmp_path / "file" / "memory.db"))
+
+
+def test_the_index_after_edits_equals_one_rebuilt_from_the_records(memory, store_file):
+    session = memory.start_session(title="tune the pool").session_id
+    memory.add_step(session_id=session, thought="five is too few")
+    id = memory.complete_session(session_id=session, conclusion="the pool size is 20").memory_id
+    memory.update(id=id, summary="the pool holds 30", tags=["db"])
+    memory.forget(id=memory.remember(summary="a passing thought").id)
+
+    def index():
+        tables = ("term", "document", "document_terms")
+        return [sorted(execute(store_file, f"SELECT * FROM {table}"), key=repr) for table in tables]
+
+    incremental = index()
+    execute(store_file, "DELETE FROM document_terms")
+    assert memory.recall(query="pool").results == []
+    memory.reindex(rebuild=True)
+    assert index() == incremental
