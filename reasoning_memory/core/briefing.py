@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import memories, projects, searches, views
+from reasoning_memory.core import memories, projects, records, searches, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.results import OpenSession, SessionStart, SessionView, StandingMemory
 from reasoning_memory.recall import tuning
@@ -85,7 +85,7 @@ def _related_sessions(
 ) -> list[SessionView]:
     related: list[SessionView] = []
     for match in findings.passed:
-        is_new_session = match.id == match.best.record_id and match.id not in told
+        is_new_session = match.id.startswith(records.SESSION_PREFIX) and match.id not in told
         if (
             is_new_session
             and len(related) < _RELATED_SESSIONS

@@ -10,6 +10,8 @@ from reasoning_memory.recall.snippets import shorten
 
 MAX_BYTES = 7_900  # VS Code moves a result to a file past 8,192
 
+_CUT = "Some list items were left out to keep the result small."
+
 P = TypeVar("P", bound=Part)
 
 # Text that may be shortened, and the lengths to try in turn.
@@ -32,8 +34,9 @@ def fit(part: Part, limit: int = MAX_BYTES) -> None:
             return
         _shorten_all(part, length, None)
     if isinstance(part, Result):  # a store's worth of long names: the ids still lead to the rest
-        while size(part) > limit and (lists := [v for _, v in part if isinstance(v, list) and v]):
+        while size(part) > limit and (lists := _lists(part)):
             max(lists, key=lambda items: len(str(items))).pop()
+            part.warnings = [*(text for text in part.warnings if text != _CUT), _CUT]
 
 
 def page(result: Page, into: list[P], items: Sequence[P], offset: int, limit: int) -> None:
@@ -76,6 +79,10 @@ def _shorten_all(part: Part, length: int, overview: Overview | None) -> None:
             if short != value:
                 setattr(part, name, short)
                 overview.truncated = True
+
+
+def _lists(result: Result) -> list[list[object]]:
+    return [value for _, value in result if isinstance(value, list) and value not in ([], [_CUT])]
 
 
 def _parts(value: object) -> Iterator[Part]:

@@ -51,6 +51,8 @@ def parse_remote(text: str, *, bare: bool = False) -> str | None:
         return None
     host = match["host"].lower().removeprefix("ssh.").removeprefix("www.")
     path = (match["path"] or "").lower().strip("/").removesuffix(".git")
+    if host == "dev.azure.com":  # its ssh and https paths differ
+        path = path.removeprefix("v3/").replace("/_git/", "/")
     return f"{host}/{path}".rstrip("/")
 
 
@@ -90,6 +92,7 @@ def _inspect_repository(top: Path, hops: int = 3) -> Checkout:
 
 
 def _spell(path: str) -> str:
+    path = path.encode(errors="backslashreplace").decode()  # a name on disk need not be UTF-8
     return path.replace("\\", "/").rstrip("/").lower() if is_windows_path(path) else path
 
 

@@ -43,7 +43,7 @@ def remember(call: Call, request: Remember) -> Remembered:
     named = request.session_id or ""
     place = projects.locate(call, request.project)
     with call.db.write() as tx:
-        session = records.session(call, tx, named) if records.is_ours(named) else None
+        session = records.unarchived(call, tx, named) if records.is_ours(named) else None
         if session and not request.project:
             project_id = session.project_id
         else:
@@ -61,7 +61,7 @@ def remember(call: Call, request: Remember) -> Remembered:
         for item in request.items or [request]:
             defaults = {
                 "category": item.category or request.category,
-                "tags": item.tags or request.tags,
+                "tags": [*item.tags, *request.tags],
             }
             stored.append(store(call, tx, item.model_copy(update=defaults), origin))
             call.now += timedelta(microseconds=1)  # keeps a batch in order
@@ -211,7 +211,11 @@ def _named_session(
 ) -> Session:
     """The session that a caller's own id names in this project. It is made on first use."""
     if alias := tx.get(Alias, (name, project_id)):
-        return records.session(call, tx, alias.record_id)
+        return records.unarchived(call, tx, alias.record_id)
+    if tx.exec(select(Alias).where(Alias.name == name)).first():
+        call.warn(
+            f"Another project has a session {name!r} too. To add to that one, send `project`."
+        )
     session = Session(
         id=new_id(records.SESSION_PREFIX),
         project_id=project_id,

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlmodel import col, select
 
@@ -51,7 +52,8 @@ def locate(call: Call, given: str | None) -> Place:
 
 
 def _place(text: str) -> Place:
-    text = text.removeprefix("file://")
+    if text.startswith("file://"):
+        text = unquote(text.removeprefix("file://"))
     is_path = (
         text.startswith(("/", "~", "./", "../"))
         or text in (".", "..")
@@ -89,7 +91,8 @@ def find(tx: Transaction, place: Place) -> int | None:
 
     # A project that so far is only a name belongs to the first checkout of that name.
     unplaced = tx.exec(select(Project.id, Project.name).where(col(Project.location).is_(None)))
-    return next((id for id, name in unplaced if name.casefold() == place.name.casefold()), None)
+    location = f"/{checkout.location}".removesuffix(".git").casefold()
+    return next((id for id, name in unplaced if location.endswith(f"/{name.casefold()}")), None)
 
 
 def ensure(call: Call, tx: Transaction, place: Place) -> int:
@@ -101,8 +104,7 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
     if not known:
         tx.add(project)
         tx.flush()
-        if not checkout and place.name != UNKNOWN:
-            call.warn(f"No project was called {place.name!r}, so it was created.")
+        _announce(call, tx, place)
     if checkout:
         is_new_remote = checkout.remote and not _aliased(tx, "remote", checkout.remote)
         root = checkout.root_commit() if is_new_remote else place.root_commit
@@ -134,6 +136,18 @@ def label(tx: Transaction, project_id: int) -> str:
     return str(tx.info["labels"][project_id])
 
 
+def _announce(call: Call, tx: Transaction, place: Place) -> None:
+    """Say that a project is new wherever that may be a surprise."""
+    folder = place.checkout.folder if place.checkout else None
+    if earlier := _aliased(tx, "folder", folder):
+        call.warn(
+            "This folder now has another remote or history, so it is a new project. Its earlier "
+            f"memories are in the project {tx.get_one(Project, earlier).location}."
+        )
+    elif place.name != UNKNOWN and not (folder and Path(folder).exists()):
+        call.warn(f"No project was called {place.name!r}, so it was created.")
+
+
 def _warn_of_doubts(call: Call, place: Place) -> None:
     checkout = place.checkout
     if place.name == UNKNOWN:
@@ -158,7 +172,7 @@ def _named(tx: Transaction, wanted: str) -> int | None:
         row for row in rows if (row[2] or "").casefold().endswith(f"/{wanted}")
     ]
     if len(found) > 1:
-        candidates = ", ".join(where or name for _, name, where in found[:10])
+        candidates = ", ".join(where or name for _, name, where in found[:10])[:1_500]
         raise InvalidInput(
             f"{len(found)} projects are called {wanted!r}. Send `project` as one of: {candidates}."
         )

@@ -43,6 +43,14 @@ def session(call: Call, tx: Transaction, id: str, project: str | None = None) ->
     return found
 
 
+def unarchived(call: Call, tx: Transaction, id: str, project: str | None = None) -> Session:
+    """A session that may be written to."""
+    found = session(call, tx, id, project)
+    if found.archived:
+        raise InvalidInput(f"{found.id} is archived. Call `forget` with `undo` to bring it back.")
+    return found
+
+
 def _behind_alias(call: Call, tx: Transaction, name: str, project: str | None) -> str:
     """An alias means this project's record. With no project named, the only such record will do."""
     aliases = tx.exec(select(Alias).where(Alias.name == name)).all()

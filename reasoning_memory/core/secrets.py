@@ -19,107 +19,142 @@ _TOKEN_FORMATS = (
     r"SG\.[\w-]{16,64}\.[\w-]{16,}|do[opr]_v1_[a-f0-9]{40,}|shp(?:at|ca|pa|ss)_[a-f0-9]{32}",
     r"hv[sb]\.[\w-]{24,}|gsk_[A-Za-z0-9]{40,}|lin_api_[A-Za-z0-9]{30,}|AGE-SECRET-KEY-1\w{50,}",
 )
-_SECRET_NAME = (
-    r"(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|[_.-]pass"
-    r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[ _-]?key(?:_base)?)"
+# Before a token: no letter or digit, unless that ends an escape, a colour code or a %XX.
+_BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
+
+_NAME = (
+    r"(?P<name>passw(?:or)?d|passphrase|_pwd|(?<=;)pwd|(?-i:_PASS)|secret|(?<!web)token|credential"
+    r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[ _-]?key)"
+    r"(?:_(?:base|prod|production|staging|dev|test|\d{1,2}))?"
 )
-_PLACEHOLDER = re.compile(r"[$<{%\[(*]|(?:x+|\.+|none|null|nil|true|false)$", re.IGNORECASE)
-_CODE = re.compile(r"[A-Za-z_][\w.]*(?:[(\[]|->|::)|[A-Za-z_]\w*(?:\.[A-Za-z_]+\d?)+$|~?\.*/[a-z]")
+# What may stand between a name and its value: quotes, brackets, Markdown, a type and the sign.
+_ASSIGNED = (
+    rf"(?i){_NAME}(?P<closed>\\?[\"'`]\]?)?\*{{,2}}(?:: [\w\[\]|]{{1,30}}(?= =))?"
+    r"(?P<sign>[ \t]{,40}+(?::=|=>|[:=])\*{,2}(?:(?<!\*)|(?=\s))[ \t]{,40}+)"
+)
+
+_PLACEHOLDER = re.compile(
+    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?[{(<].*|%s|%\(.*|%\w+%|\[REDACTED\].*|[*xX.]+"
+    r"|(?i:none|null|nil|true|false)"
+)
+_CODE = re.compile(
+    r"[&*!]?[A-Za-z_][A-Za-z_.]*\d{,3}(?:[(\[<|]|->|::|\?\.|[!?]?$(?<!\d)(?<!\d[!?]))"  # a name
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]+\d?)+!?$"  # an attribute
+    r"|~?\.*(?:/[\w.-]{1,20}){2}|[\w./-]+\.[a-z]{2,4}$"  # a path
+    r"|[\[{]"
+)
+_WORDS = re.compile(r"[A-Za-z]+(?:[ _./:-][A-Za-z]+)*[.?!]?")
+
+Match = re.Match[str]
 
 
-def _is_real(match: re.Match[str]) -> bool:
-    return not _PLACEHOLDER.match(match["secret"])
+def _is_real(match: Match) -> bool:
+    return not _PLACEHOLDER.fullmatch(match["secret"])
 
 
-def _is_assigned_secret(match: re.Match[str]) -> bool:
+def _is_token(match: Match) -> bool:
+    """`sk-admin-dashboard-redesign` is a folder's name."""
+    return not re.fullmatch(r"sk(?:-[a-z]{2,12}){4,}", match["secret"])
+
+
+def _is_random(match: Match) -> bool:
+    value = match["secret"]
+    return (
+        _is_real(match)
+        and any(map(str.isdigit, value))
+        and not (_CODE.match(value) or re.fullmatch(r"[a-z]+\d+(?:-[a-z]+)+\.?", value))
+    )
+
+
+def _is_quoted_secret(match: Match) -> bool:
+    value, is_password = match["secret"], "pass" in match["name"].lower()
+    before = match.string[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
+    if not match["closed"] and before.count(match["quote"]) % 2:
+        return False  # the quote ends a text such as "Enter password:"
+    if not _is_real(match) or len(value) < (4 if is_password else 8):
+        return False
+    if " " in value:  # a passphrase, unless it is a message about one
+        return is_password and not re.search(r"(?i)password|required|invalid|must", value)
+    return is_password or not re.fullmatch(r"[A-Z_]+|[a-z_.:/-]{,19}", value)
+
+
+def _is_bare_secret(match: Match) -> bool:
     """Tell `password=hunter2` from `password = form.password` and "the token: expired"."""
     value, is_password = match["secret"], "pass" in match["name"].lower()
     if not _is_real(match) or len(value) < (4 if is_password else 8):
         return False
-    if match.groupdict().get("quote"):
-        return is_password or not re.fullmatch(r"[A-Z_]+|[a-z_ .:/-]{,19}|.* .*", value)
-    if _CODE.match(value):
-        return False
-    if re.fullmatch(r"[A-Za-z_-]+[.?]?", value):
-        is_variable = match["name"].isupper() and match["sign"] == "="
-        humps = len(re.findall(r"[a-z][A-Z]", value))
-        return (is_variable and not value.isupper()) or humps > 4
-    return is_password or not value.isdigit()
+    if _WORDS.fullmatch(value) and "." not in value[:-1]:
+        # Only letters: a secret in an environment file, or if its case is plainly random.
+        is_variable = match["name"].isupper() and match["sign"] in ("=", ": ")
+        is_name = value.isupper() or value in ("string", "String") or "/" in value
+        return (is_variable and not is_name) or len(re.findall(r"[a-z][A-Z]", value)) > 4
+    return not _CODE.match(value) and (is_password or not value.isdigit())
 
 
-def _has_digit(match: re.Match[str]) -> bool:
-    return any(map(str.isdigit, match["secret"])) and not _CODE.match(match["secret"])
-
-
-_ASSIGNED = rf"(?i)(?P<name>{_SECRET_NAME})\\?[\"']?(?P<sign>[ \t]{{,8}}(?::=|=>|[:=])[ \t]{{,8}})"
-_Rule = tuple[str, str, Callable[[re.Match[str]], bool]]
-_RULES: tuple[_Rule, ...] = (
-    (
-        "a private key",
-        # One that was cut off ends where its base64 does.
-        r"(?P<secret>-----BEGIN [A-Z0-9 ]{,20}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{,40}-----"
-        r"|(?:(?:\s|\\[rn])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
-        lambda _: True,
-    ),
-    (
-        "a token",
-        rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?P<secret>{'|'.join(_TOKEN_FORMATS)})",
-        _is_real,
-    ),
-    ("a token", r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", _is_real),
-    ("a URL's password", r"://[^\s:/@]{,200}+:(?P<secret>[^\s/]{1,500})@", _is_real),
-    (
-        "a URL's password",  # with an unescaped slash, unless that follows a port
-        r"://[\w.-]{1,200}+:(?!\d+/)(?P<secret>[^\s@]{1,200}+)@[\w.-]",
-        _is_real,
-    ),
-    ("a token", r"://(?P<secret>[\w-]{20,200}+)@", _has_digit),
-    (
-        "a webhook's key",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})",
-        _is_real,
-    ),
-    ("a token", r"(?i)[?&](?:sig|signature|x-amz-signature)=(?P<secret>[\w%+/=-]{16,})", _is_real),
-    (
-        "a token",
-        r"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) (?P<secret>[\w.~+/=-]{12,})",
-        _is_real,
-    ),
-    ("a token", r"(?i)\bbearer (?P<secret>[\w.~+/=-]{16,})", _has_digit),
-    (
-        "a password or key",
-        _ASSIGNED + r"\\?(?P<quote>[\"'`])(?P<secret>[^\n]{1,500}?)\\?(?P=quote)",
-        _is_assigned_secret,
-    ),
-    (
-        "a password or key",
-        _ASSIGNED + r"(?P<secret>[^\s\"'`,;&)=][^\s\"'`,;&)]*)",
-        _is_assigned_secret,
-    ),
-    (
-        "a password or key",
-        r"(?i)(?:(?:password|passphrase|(?:api|secret|access) key) (?:is|was)|--password|--token)"
-        r" [\"'`]?(?P<secret>[^\s\"'`,;]{6,})",
-        lambda match: _is_real(match) and _has_digit(match),
-    ),
-    (
-        "a password or key",
-        r"\bcurl [^\n]{,200}?(?:-u|--user) [\"']?[\w.@-]{1,99}:(?P<secret>[^\s\"']+)",
-        _is_real,
-    ),
-)
-_COMPILED = [(kind, re.compile(pattern), confirm) for kind, pattern, confirm in _RULES]
+_RULES: dict[str, list[tuple[str, Callable[[Match], bool]]]] = {
+    "a private key": [
+        (
+            # One that was cut off ends where its base64 does.
+            r"(?P<secret>-----BEGIN [A-Z0-9 ]{,20}PRIVATE KEY(?: BLOCK)?-----"
+            r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{,40}-----"
+            r"|(?:(?:[\s>#|\"']|\\[rn])*+"
+            r"(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
+            _is_real,
+        ),
+    ],
+    "a token": [
+        (rf"(?a){_BOUNDARY}(?P<secret>{'|'.join(_TOKEN_FORMATS)})", _is_token),
+        (r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", _is_real),
+        (r"://(?P<secret>[\w-]{20,200}+)@", _is_random),
+        (r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{24,})", _is_random),
+        (r"(?i)[?&](?:sig|signature|x-amz-signature)=(?P<secret>[\w%+/=-]{16,})", _is_real),
+        (
+            r"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) "
+            r"(?P<secret>[\w.~+/=-]{12,})",
+            _is_real,
+        ),
+        (r"(?i)\bbearer (?P<secret>[\w.~+/=-]{16,})", _is_random),
+    ],
+    "a URL's password": [
+        # What follows a port, or precedes an image's digest, is no password.
+        (r"://[^\s:/]{,200}+:(?!\d+[/?#])(?P<secret>[^\s/]{1,500})@(?!sha256:)", _is_real),
+        (r"://[\w.-]{1,200}+:(?!\d+[/?#])(?P<secret>[^\s@]{1,200}+)@(?!sha256:)\w", _is_real),
+    ],
+    "a password or key": [
+        (
+            _ASSIGNED + r"[bru]?\\?(?P<quote>[\"'`])(?P<secret>[^\n]{1,500}?)\\?(?P=quote)",
+            _is_quoted_secret,
+        ),
+        # It ends at ; or & unless no further setting follows, as one would in a connection string.
+        (
+            _ASSIGNED + r"(?P<secret>(?!=)(?:[^\s\"'`,;&)}]|[;&](?=\w)(?![\w ]{1,30}=))++)",
+            _is_bare_secret,
+        ),
+        (r"(?i)<(password|secret|token|apikey)>(?P<secret>[^<\n]{4,500}+)</\1>", _is_real),
+        (r"(?:PASSWORD|(?i:identified by|with password)) '(?P<secret>[^'\n]{1,200}+)'", _is_real),
+        (
+            r"(?i)(?:(?:password|passphrase|(?:api|secret|access) key) (?:is|was)"
+            r"|--password|--token|secret_access_key) [\"'`]?(?P<secret>[^\s\"'`,;]{6,500}+)",
+            _is_random,
+        ),
+        (r"\bcurl [^\n]{,200}?(?:-u|--user) [\"']?[\w.@-]{1,99}:(?P<secret>[^\s\"']+)", _is_real),
+        (r"\bmysql\w{,9} (?:[^\n]{,200}? )?-p[\"']?(?P<secret>[^\s\"']{4,})", _is_real),
+    ],
+}
+_COMPILED = [(kind, re.compile(rule), test) for kind in _RULES for rule, test in _RULES[kind]]
 
 
 def scrub(text: str) -> tuple[str, list[str]]:
     """The text without its secrets, and the kinds of secret that it held."""
     kinds = []
-    for kind, pattern, confirm in _COMPILED:
-        kept, end = [], 0
-        for match in filter(confirm, pattern.finditer(text)):
-            kept += [text[end : match.start("secret")], MARK]
-            end = match.end("secret")
+    for kind, pattern, is_secret in _COMPILED:
+        kept, end, position = [], 0, 0
+        while match := pattern.search(text, position):
+            if is_secret(match):
+                kept += [text[end : match.start("secret")], MARK]
+                position = end = match.end("secret")
+            else:  # an innocent value may hold another name: `secret: {password: ...}`
+                position = max(match.start("secret"), match.start() + 1, match.end("secret") - 100)
         if kept:
             text = "".join(kept) + text[end:]
             kinds.append(kind)

@@ -20,7 +20,7 @@ from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.analysis import is_vague
 from reasoning_memory.recall.snippets import passages, shorten
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Session, Step
+from reasoning_memory.store.tables import Memory, Session, Step
 
 
 def start(call: Call, request: StartSession) -> SessionStart:
@@ -52,18 +52,18 @@ def start(call: Call, request: StartSession) -> SessionStart:
 
 def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
     with call.db.read() as tx:
-        session = _unarchived(call, tx, id, request.project)
+        session = records.unarchived(call, tx, id, request.project)
     title, context = request.title.strip() or session.title, request.context or session.context
     findings = briefing.search(call, title, context, session.project_id)
     if (title, context) != (session.title, session.context):
         call.warn("A resumed session keeps its title and context; yours were only searched for.")
 
     with call.db.write() as tx:
-        session = _unarchived(call, tx, session.id)
+        session = records.unarchived(call, tx, session.id)
         if session.status == "completed":
             call.warn("This session is completed and takes no more steps. Start one for new work.")
         else:
-            _reopen(call, session)
+            _reopen(call, tx, session)
         result = briefing.compose(call, tx, session, findings, _abandon_idle(call, tx))
         result.title = session.title
         views.add_trail(tx, session, result)
@@ -72,13 +72,13 @@ def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
 
 def add_step(call: Call, request: AddStep) -> StepsAdded:
     with call.db.write() as tx:
-        session = _unarchived(call, tx, request.session_id)
+        session = records.unarchived(call, tx, request.session_id)
         if session.status == "completed":
             raise InvalidInput(
                 f"{session.id} is completed and takes no more steps. "
                 "Start a new session, or store a late finding with `remember`."
             )
-        _reopen(call, session)
+        _reopen(call, tx, session)
         numbers = _append(call, tx, session, request.steps or [request], request.kind)
         return StepsAdded(
             session_id=session.id,
@@ -90,10 +90,9 @@ def add_step(call: Call, request: AddStep) -> StepsAdded:
 
 def complete(call: Call, request: CompleteSession) -> Completed:
     conclusion = request.conclusion.strip()
-    if request.category:
-        categorise(request.category)  # a wrong one is refused even if no memory comes of it
+    category = categorise(request.category)[0] if request.category else None
     with call.db.write() as tx:
-        session = _unarchived(call, tx, request.session_id)
+        session = records.unarchived(call, tx, request.session_id)
         used = {m.id: m for m in (records.memory(call, tx, id) for id in request.used_memory_ids)}
 
         if (session.status, session.conclusion) != (
@@ -106,6 +105,9 @@ def complete(call: Call, request: CompleteSession) -> Completed:
                 memories.judge(call, tx, memory, "used", session_id=session.id)
 
         if session.memory_id:
+            saved = tx.get_one(Memory, session.memory_id)
+            if not set(request.tags) <= set(saved.tags) or category not in (None, saved.category):
+                call.warn(f"{saved.id} keeps its category and tags. `memory_update` changes them.")
             if request.save_as_memory is False:
                 call.warn(
                     f"The conclusion is already saved. To drop it, `forget` {session.memory_id}."
@@ -152,6 +154,10 @@ def _close(call: Call, tx: Transaction, session: Session, status: str, conclusio
                 observation=f"Earlier conclusion: {session.conclusion}"
             )
             _append(call, tx, session, [earlier], None)
+        if session.memory_id:
+            call.warn(
+                f"The earlier conclusion is still {session.memory_id}. If it is wrong, `forget` it."
+            )
         session.conclusion, session.memory_id = conclusion, None
     session.status, session.timed_out, session.last_active_at = status, False, call.now
 
@@ -190,9 +196,11 @@ def _append(
     return [step.number for step in steps]
 
 
-def _reopen(call: Call, session: Session) -> None:
+def _reopen(call: Call, tx: Transaction, session: Session) -> None:
     if session.status == "abandoned":
         call.warn("The session had been abandoned, and is in progress again.")
+        session.withheld = False
+        indexing.save_session(call, tx, session)
     session.status, session.timed_out, session.last_active_at = "in_progress", False, call.now
 
 
@@ -204,11 +212,4 @@ def _abandon_idle(call: Call, tx: Transaction) -> int:
         col(Session.last_active_at) < call.now - timedelta(hours=hours),
         col(Session.origin) == "started",
     )
-    return tx.exec(idle.values(status="abandoned", timed_out=True)).rowcount
-
-
-def _unarchived(call: Call, tx: Transaction, id: str, project: str | None = None) -> Session:
-    session = records.session(call, tx, id, project)
-    if session.archived:
-        raise InvalidInput(f"{session.id} is archived. Call `forget` with `undo` to bring it back.")
-    return session
+    return tx.connection().execute(idle.values(status="abandoned", timed_out=True)).rowcount

@@ -56,8 +56,10 @@ def _fold(text: str) -> str:
     """Drop accents and width variants. Case stays, since it marks the parts of an identifier."""
     if text.isascii():
         return text
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(_STROKES)
+    # In pieces, because normalising is quadratic in a run of combining marks.
+    pieces = (text[start : start + 500] for start in range(0, len(text), 500))
+    bare = (_ACCENTS.sub("", unicodedata.normalize("NFKD", piece)) for piece in pieces)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in bare).translate(_STROKES)
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
@@ -100,9 +102,15 @@ GENERIC = frozenset(
         need new next nothing now ok okay pass pr problem proceed push ready refactor request
         resolve resume review run session set something start step still stuff success successful
         successfully suite sure task test thank thing try update use verify well work yes
+        apply confirm found main unit
         """
     )
 )
+
+_FILLER = re.compile(
+    r"\b(?:n/a|\d+(?:/\d+)?(?= (?:\w+ )?(?:tests?|pass|files?))|\d\d?|user confirmed)\b", re.I
+)
+_RULE = re.compile(r"\b(?:always|never|must|before|because|unless|instead)\b", re.I)
 
 _FOREIGN_WORDS = frozenset(
     """
@@ -115,7 +123,11 @@ _FOREIGN_WORDS = frozenset(
 
 def is_vague(text: str) -> bool:
     """True if a text names no subject, so that nothing can be relevant to it or learned from it."""
-    return all(term in GENERIC or (term.isdecimal() and len(term) < 3) for term in terms(text))
+    words = terms(_FILLER.sub("", text))
+    is_rule = len(words) > 3 and _RULE.search(
+        text
+    )  # "run the build before the tests, or they fail"
+    return GENERIC.issuperset(words) and not is_rule
 
 
 def is_english(text: str) -> bool:

@@ -7,7 +7,7 @@ from reasoning_memory.recall.analysis import terms
 
 GAP = " … "
 _PASSAGE = 240  # characters; a longer sentence is taken in pieces
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\s*\n\s*")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n")
 _OUTCOME = re.compile(r"\b(?:fix(?:ed)?|root cause|solution|solved|resolved|workaround)\b", re.I)
 
 

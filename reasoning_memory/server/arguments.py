@@ -86,9 +86,11 @@ def _as_list(name: str, value: Any, schema: Schema) -> list[Any]:
         elif name in _COMMA_LISTS:
             bare = value.strip()
             bare = bare[1:-1] if bare.startswith("[") and bare.endswith("]") else bare
-            value = [item.strip(" \n\"'") for item in bare.split(",")]
+            value = [bare]
     if not isinstance(value, list):
         return [value]
+    if name in _COMMA_LISTS and len(value) == 1 and isinstance(value[0], str):
+        return [item.strip(" \n\"'") for item in value[0].split(",")]
     if schema["items"]["type"] == "object" and len(value) > 1:  # a hole in a batch is a fault
         return [{} if _is_absent(item) else item for item in value]
     return value
@@ -100,7 +102,7 @@ def _parse(name: str, text: str) -> Any:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         try:
-            return ast.literal_eval(text.strip()[: 2 * MAX_TEXT])
+            return json.loads(json.dumps(ast.literal_eval(text.strip()[: 2 * MAX_TEXT])))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise InvalidInput(
                 f"`{name}` looks like JSON but is cut off or malformed. Send it as a JSON array."

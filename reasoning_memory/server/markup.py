@@ -52,14 +52,24 @@ def _end_of_value(name: str, text: str, is_argument: Callable[[str], bool]) -> i
     for tag in tags.finditer(text):
         if tag[1] and tag[2] not in opened:
             following = _without_closers(name, text[tag.start() : tag.end() + 400])
-            if not following or _OPENER.match(following):
+            is_prose = text[tag.start() - 1 : tag.start()] == " "  # "added the missing </action>"
+            named = re.match(r"(\w{1,40})[:=]", following)
+            if _OPENER.match(following) or (
+                not is_prose and (not following or (named and is_argument(named[1])))
+            ):
                 return tag.start()
         elif tag[2] and not tag[1]:
             opener = _OPENER.match(tag[0])
-            if not opened and opener and opener["named"] and is_argument(opener["named"]):
+            is_prose = text[tag.start() - 1 : tag.start()] == " " or "parameter" in opened
+            if not is_prose and opener and opener["named"] and is_argument(opener["named"]):
                 return tag.start()
             opened.add(tag[2])
-    return None
+    # With no closing tag at all: plain text, and then only elements that are named as arguments.
+    start = text.find("<")
+    elements = re.fullmatch(r"(?:<(\w{1,40})>[^<]*+</\1>\s*+)++", text[start:])
+    is_swallowed = elements and text[start - 1 : start] == "\n" and text[:start].strip()
+    names = re.findall(r"<(\w+)>", text[start:]) if is_swallowed else []
+    return start if names and name not in names and all(map(is_argument, names)) else None
 
 
 def _without_closers(name: str, text: str) -> str:
@@ -69,7 +79,8 @@ def _without_closers(name: str, text: str) -> str:
 def _from_json(text: str, is_argument: Callable[[str], bool]) -> tuple[str, dict[str, Any]]:
     """The same fault in JSON: `the text", "tags": ["db"]}`."""
     tail = _JSON_TAIL.search(text)
-    if not tail or "{" in text[: tail.start()] or text.count('"', 0, tail.start()) % 2:
+    before = text[: tail.start()] if tail else ""
+    if not tail or before.count("{") > before.count("}") or before.count('"') % 2:
         return text, {}
     for ending in ("", "}", '"}'):
         try:

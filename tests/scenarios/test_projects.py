@@ -65,6 +65,13 @@ async def test_forks_and_reused_folders_stay_apart(agent, tmp_path):
     assert await agent.recall(project=str(scratch)) == []
 
 
+async def test_a_changed_remote_says_where_the_memories_are(agent, tmp_path):
+    root = repository(tmp_path / "lib", "https://example.com/acme/lib")
+    await agent.remember("before the move", project=str(root))
+    git(root, "remote", "set-url", "origin", "https://example.com/newco/lib")
+    assert "example.com/acme/lib" in (await agent.start("fix it", project=str(root)))["warnings"][0]
+
+
 async def test_namesakes_are_two_projects_and_their_name_is_ambiguous(agent, tmp_path):
     first, second = repository(tmp_path / "a/api"), repository(tmp_path / "b/api")
     assert not await shares_memory(agent, first, second)

@@ -120,7 +120,15 @@ async def test_sessions_without_content_or_withheld_are_never_related(agent):
 
 
 @pytest.mark.parametrize(
-    "conclusion", ["Done, tests pass", "Fixed the bug; all 42 tests passing.", "✅"]
+    "conclusion",
+    [
+        "Done, tests pass",
+        "Fixed the bug; all 42 tests passing.",
+        "✅",
+        "N/A",
+        "Done. All 142 tests pass.",
+        "Committed and pushed to main, no issues found",
+    ],
 )
 async def test_a_conclusion_with_nothing_reusable_stays_on_the_session(agent, conclusion):
     done = await agent.work(TITLE, conclusion=conclusion)
@@ -129,6 +137,28 @@ async def test_a_conclusion_with_nothing_reusable_stays_on_the_session(agent, co
     assert "nothing reusable" in done["warnings"][0]
     assert (await agent.call("get", id=done["session_id"]))["conclusion"] == conclusion
     assert "memory_id" in await agent.complete(done["session_id"], conclusion, save_as_memory=True)
+
+
+async def test_a_rule_in_everyday_words_is_worth_keeping(agent):
+    done = await agent.work("tidy up", conclusion="Run the build before the tests, or they fail")
+    assert await agent.related("tests fail when run before the build") == [done["memory_id"]]
+
+
+async def test_a_withheld_session_is_related_again_once_it_is_reopened(agent):
+    id = (await agent.work(TITLE, conclusion="later", status="abandoned", save_as_memory=False))[
+        "session_id"
+    ]
+    await agent.step(id, thought="the socket is stale")
+    assert ids((await agent.start(TITLE))["related_sessions"]) == [id]
+
+
+async def test_replacing_a_saved_conclusion_names_the_old_memory(agent):
+    first = await agent.work(
+        TITLE, conclusion="DNS is at fault", status="abandoned", save_as_memory=True
+    )
+    assert (
+        first["memory_id"] in (await agent.complete(first["session_id"], CONCLUSION))["warnings"][0]
+    )
 
 
 async def test_repeating_a_completion_changes_nothing(agent):

@@ -20,7 +20,7 @@ async def pages(agent, tool, **arguments):
 async def test_get_pages_the_longest_context_without_loss(agent, unit):
     context = (unit * 100_000)[:100_000]
     id = await agent.remember(
-        (unit * 1_000)[:1_000], context=context, tags=[f"{n}{unit * 15}" for n in range(10)]
+        (unit * 1_000)[:1_000], context=context, tags=[f"{n}{unit * 8}" for n in range(10)]
     )
     assert "".join(page["context"] for page in await pages(agent, "get", id=id)) == context
 
@@ -35,7 +35,7 @@ async def test_overviews_of_a_huge_store_stay_small(agent, unit):
         id = (await agent.start(f"{number} {text}"))["session_id"]
         await agent.step(id, steps=steps)
         await agent.remember(
-            f"{number} {text}", pinned=True, tags=[f"{n}{unit * 15}" for n in range(10)]
+            f"{number} {text}", pinned=True, tags=[f"{n}{unit * 8}" for n in range(10)]
         )
         if number < 3:
             await agent.complete(id, f"{text} {number}")

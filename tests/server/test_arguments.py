@@ -8,7 +8,8 @@ async def stored(agent, **arguments):
 
 
 @pytest.mark.parametrize(
-    "tags", ['["db","ci"]', "db, ci", "['db', 'ci']", "[db, ci]", ["db", None, "ci", "DB"]]
+    "tags",
+    ['["db","ci"]', "db, ci", "['db', 'ci']", "[db, ci]", ["db, ci"], ["db", None, "ci", "DB"]],
 )
 async def test_a_list_may_come_as_text(agent, tags):
     assert (await stored(agent, summary="a fact", tags=tags))["tags"] == ["db", "ci"]
@@ -67,6 +68,8 @@ async def test_every_spelling_of_absent_is_absent(agent, absent):
         ("remember", {"summary": "a", "pinned": "perhaps"}, "true or false"),
         ("remember", {"summary": "a", "self": "b"}, "not an argument"),
         ("remember", {"summary": 'a</parameter><parameter name="colour">red'}, "mangled"),
+        ("remember", {"summary": 'a</summary>\ntags: ["b"]'}, "mangled"),
+        ("remember", {"items": "[{'summary': b'a'}]"}, "malformed"),
         ("recall", {"limit": "many"}, "whole number"),
         ("recall", {"mode": "fuzzy"}, "'hybrid', 'keyword' or 'semantic'"),
         ("recall", {"since": "last week"}, "2026-03-01"),
@@ -99,6 +102,7 @@ async def test_a_batch_with_an_empty_step_stores_none(agent, empty):
         '<parameter name="category">fix</parameter>\n</invoke>',
         '</summary>\n<parameter name="tags">["db"]</parameter><parameter name="category">fix',
         '\n<x:parameter name="tags">db</x:parameter><x:parameter name="category">fix</x:parameter>',
+        "\n<tags>db</tags>\n<category>fix</category>",
         "</summary>\n<tags>db</tags>\n<category>fix</category>",
         "\n</parameter>\n<parameter=tags>\ndb\n</parameter>\n<parameter=category>\nfix\n</parameter>\n</function>",
         "</arg_value><arg_key>tags</arg_key><arg_value>db</arg_value><arg_key>category</arg_key><arg_value>fix",
@@ -122,6 +126,8 @@ async def test_swallowed_arguments_are_recovered(agent, tail):
         "Wrap logs in <details><summary>Log</summary><context>here</context></details>",
         'Models emit `</parameter><parameter name="tags">` by mistake',
         'The config has <parameter name="timeout">5</parameter>',
+        'server.xml has <parameter name="scope">global</parameter>',
+        "added the missing </summary>",
         'The API returns {"name": "a", "tags": ["b"]}',
     ],
 )
