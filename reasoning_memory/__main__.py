@@ -1,11 +1,15 @@
 """The `reasoning-memory` command."""
 
+import gc
 import os
 
 
 def main() -> None:
     # NumPy's idle threads spin, and would fight the model for the cores. Read when it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and no garbage; at the default threshold a fifth of it is spent
+    # looking for some.
+    gc.set_threshold(100_000)
     from reasoning_memory.cli.app import run
 
     run()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from sqlalchemy import bindparam
 from sqlmodel import col, select
 
 from reasoning_memory.core import memories, projects, records, searches, views
@@ -22,6 +23,25 @@ _RESUMABLE = timedelta(days=7)
 _LIVE = timedelta(minutes=15)
 _STANDING_CHARACTERS = 600
 _STANDING_LINE = 300
+
+# Built once: at every session start, making a statement would cost more than running it.
+_UNFINISHED = (
+    select(Session)
+    .where(bindparam("project").is_(None) | (Session.project_id == bindparam("project")))
+    .where(Session.id != bindparam("but"), Session.origin == "started", ~col(Session.archived))
+    .order_by(col(Session.last_active_at).desc())
+    .limit(_OPEN_SESSIONS)
+)
+_IN_PROGRESS = _UNFINISHED.where(Session.status == "in_progress")
+_TIMED_OUT = _UNFINISHED.where(
+    Session.status == "abandoned", Session.timed_out, Session.last_active_at >= bindparam("oldest")
+)
+_STANDING = (
+    select(Memory.id, Memory.summary, Memory.fingerprint)
+    .filter_by(standing=True)
+    .where((col(Memory.project_id) == bindparam("project")) | (col(Memory.scope) == "global"))
+    .order_by(col(Memory.pinned).desc(), col(Memory.scope).desc(), col(Memory.confirmed_at).desc())
+)
 
 
 def search(call: Call, title: str, context: str, project_id: int) -> Findings:
@@ -64,20 +84,12 @@ def unfinished(
     call: Call, tx: Transaction, project_id: int | None, but: str = ""
 ) -> Sequence[Session]:
     """The sessions that someone may want to go on with, the latest first."""
-    latest = (
-        select(Session)
-        .where(Session.id != but, Session.origin == "started", ~col(Session.archived))
-        .order_by(col(Session.last_active_at).desc())
-        .limit(_OPEN_SESSIONS)
-    )
-    if project_id:
-        latest = latest.where(Session.project_id == project_id)
     oldest = call.now - _RESUMABLE - timedelta(hours=call.settings.session_ttl_hours)
-    timed_out = latest.where(
-        Session.status == "abandoned", Session.timed_out, Session.last_active_at >= oldest
-    )
-    found = tx.exec(latest.where(Session.status == "in_progress")).all()
-    return found if len(found) == _OPEN_SESSIONS else [*found, *tx.exec(timed_out)][:_OPEN_SESSIONS]
+    found: list[Session] = []
+    for query in (_IN_PROGRESS, _TIMED_OUT):
+        if len(found) < _OPEN_SESSIONS:
+            found += tx.exec(query, params={"project": project_id, "but": but, "oldest": oldest})
+    return found[:_OPEN_SESSIONS]
 
 
 def _related_sessions(
@@ -117,14 +129,7 @@ def _open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
 
 def _standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], int]:
     """Pinned memories and preferences, and how many of them did not fit."""
-    rows = tx.exec(
-        select(Memory.id, Memory.summary, Memory.fingerprint)
-        .filter_by(standing=True)
-        .where((col(Memory.project_id) == project_id) | (col(Memory.scope) == "global"))
-        .order_by(
-            col(Memory.pinned).desc(), col(Memory.scope).desc(), col(Memory.confirmed_at).desc()
-        )
-    )
+    rows = tx.exec(_STANDING, params={"project": project_id})
     # The same preference, told in two projects, is said once.
     distinct: dict[str, tuple[str, str]] = {}
     for id, summary, fingerprint in rows:

@@ -20,6 +20,7 @@ from reasoning_memory.store.tables import Project, ProjectAlias
 UNKNOWN = "unknown project"
 NO_PROJECT = 0  # the id to search by in a project that has stored nothing yet
 _LONGEST_NAME = 200
+_PROJECTS = select(Project.id, Project.name, Project.location)
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
     """The id of the project, which is created or given new aliases as needed."""
     _warn_of_doubts(call, place)
     known = find(tx, place)
+    if known and not place.checkout:
+        return known
     project = tx.get_one(Project, known) if known else Project(name=place.name, created_at=call.now)
     checkout = place.checkout
     if not known:
@@ -160,14 +163,14 @@ def _warn_of_doubts(call: Call, place: Place) -> None:
 
 
 def _labels(tx: Transaction) -> dict[int, str]:
-    rows = tx.exec(select(Project.id, Project.name, Project.location)).all()
+    rows = tx.exec(_PROJECTS).all()
     bearers = Counter(name.casefold() for _, name, _ in rows)
     return {id: (bearers[name.casefold()] > 1 and where) or name for id, name, where in rows}
 
 
 def _named(tx: Transaction, wanted: str) -> int | None:
     wanted = wanted.casefold()
-    rows = tx.exec(select(Project.id, Project.name, Project.location)).all()
+    rows = tx.exec(_PROJECTS).all()
     found = [row for row in rows if row[1].casefold() == wanted] or [
         row for row in rows if (row[2] or "").casefold().endswith(f"/{wanted}")
     ]

@@ -20,7 +20,11 @@ class Part(BaseModel):
         return result
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":"))
+        return compact(self.to_dict())
+
+
+def compact(body: dict[str, Any]) -> str:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":"))
 
 
 def _without_empties(value: Any) -> Any:

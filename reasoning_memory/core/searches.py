@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import chain, zip_longest
 
+from sqlalchemy import bindparam
 from sqlmodel import col, func, select
 
 from reasoning_memory.core import budget, projects, records, views
@@ -24,6 +25,7 @@ from reasoning_memory.store.tables import Memory, Session, Step, tag_key
 _SESSIONS = 5
 _STEPS = 50
 _NEAR_MISSES = 3
+_MEMORIES = select(Memory).where(col(Memory.id).in_(bindparam("ids")))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def order(call: Call, tx: Transaction, matches: Sequence[Match], home: int) -> l
                 same_project=memory.project_id == home,
             ),
         )
-        for memory in (tx.exec(select(Memory).where(col(Memory.id).in_(by_id))) if by_id else ())
+        for memory in (tx.exec(_MEMORIES, params={"ids": list(by_id)}) if by_id else ())
         if memory.status == "active"
     ]
     return sorted(

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from sqlalchemy import bindparam
 from sqlmodel import col, update
 
 from reasoning_memory.core import briefing, indexing, memories, projects, records, views
@@ -21,6 +22,13 @@ from reasoning_memory.recall.analysis import is_vague
 from reasoning_memory.recall.snippets import passages, shorten
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, Step
+
+_ABANDON = (
+    update(Session)
+    .filter_by(status="in_progress", origin="started")
+    .where(col(Session.last_active_at) < bindparam("idle_since"))
+    .values(status="abandoned", timed_out=True)
+)
 
 
 def start(call: Call, request: StartSession) -> SessionStart:
@@ -207,9 +215,8 @@ def _reopen(call: Call, tx: Transaction, session: Session) -> None:
 def _abandon_idle(call: Call, tx: Transaction) -> int:
     if not (hours := call.settings.session_ttl_hours):
         return 0
-    idle = update(Session).where(
-        col(Session.status) == "in_progress",
-        col(Session.last_active_at) < call.now - timedelta(hours=hours),
-        col(Session.origin) == "started",
+    return (
+        tx.connection()
+        .execute(_ABANDON, {"idle_since": call.now - timedelta(hours=hours)})
+        .rowcount
     )
-    return tx.connection().execute(idle.values(status="abandoned", timed_out=True)).rowcount

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
 from reasoning_memory.core import projects
@@ -18,6 +19,17 @@ _TRAIL = 8
 _LAST_STEPS = 3
 _EXCERPTS = 3
 
+_SESSIONS_BEHIND = select(Session.id).where(
+    or_(Session.id == bindparam("source"), Session.memory_id == bindparam("memory")),
+    ~col(Session.archived),
+)
+_LATEST_STEPS = (
+    select(Step)
+    .where(col(Step.session_id).in_(bindparam("ids")), Step.kind == bindparam("kind"))
+    .order_by(col(Step.created_at).desc(), col(Step.number).desc())
+    .limit(bindparam("count"))
+)
+
 
 def memory_view(
     tx: Transaction,
@@ -33,11 +45,9 @@ def memory_view(
         summary, rest = lead, f"{summary.removeprefix(lead)}\n{rest}".strip()
     shown = "" if rest in summary else snippet(rest, weights or {}, _SNIPPET)
 
-    sessions = select(Session.id).where(
-        or_(Session.id == memory.session_id, Session.memory_id == memory.id),
-        ~col(Session.archived),
-    )
-    ids = tx.exec(sessions).all() if memory.session_id or memory.times_told > 1 else ()
+    has_sessions = memory.session_id or memory.times_told > 1
+    keys = {"source": memory.session_id, "memory": memory.id}
+    ids = tx.exec(_SESSIONS_BEHIND, params=keys).all() if has_sessions else ()
     dead_ends, more = _lines(tx, ids, "dead-end", _DEAD_ENDS) if ids else ([], False)
     return RecalledMemory(
         id=memory.id,
@@ -131,10 +141,7 @@ def _lines(
 ) -> tuple[list[str], bool]:
     """The latest steps of a kind, oldest first, and whether anything was left out."""
     latest = tx.exec(
-        select(Step)
-        .where(col(Step.session_id).in_(session_ids), Step.kind == kind)
-        .order_by(col(Step.created_at).desc(), col(Step.number).desc())
-        .limit(count + 1)
+        _LATEST_STEPS, params={"ids": session_ids, "kind": kind, "count": count + 1}
     ).all()
     lines = [line(step) for step in latest[:count]][::-1]
     return lines, len(latest) > count or any(GAP in text for text in lines)

@@ -16,7 +16,7 @@ from reasoning_memory.store.matrix import Matrix
 _LINE = 300  # characters; a longer title or query is a passage
 _MODEL_READS = 600  # about as much of a passage as fits in its tokens
 _PASSAGE_START, _PASSAGE_END = 1_500, 500
-_CLUES = 3
+_CLUES = 2
 _ERROR = re.compile(r"error|exception|fatal|panic|fail|denied|refused|not found|caused by", re.I)
 
 

@@ -83,8 +83,9 @@ class Searcher:
         self, query: Query, scope: Scope, strictness: tuple[float, float], depth: int
     ) -> Findings:
         """Deeper results are added behind the first ones, so that pages of one search agree."""
-        findings = self._score(query, scope, strictness, tuning.CANDIDATES)
-        if tuning.CANDIDATES <= len(findings.passed) <= depth:
+        count = min(tuning.CANDIDATES, 2 * tuning.CANDIDATES // len(query.probes))  # for each probe
+        findings = self._score(query, scope, strictness, count)
+        if count <= len(findings.passed) <= depth:
             seen = {match.id for match in findings.passed}
             deeper = self._score(query, scope, strictness, _DEEPEST).matches
             findings.matches = [
@@ -101,7 +102,9 @@ class Searcher:
             found = _candidates(tx, query, words, scope, count)
             matches = ranking.rank(query, words, found, by_session=scope.sessions)
             if scope.sessions and query.by_keyword:
-                spread = words.search_terms(query.probes[0], 20 * tuning.POSTINGS)[:_SESSION_TERMS]
+                spread = words.search_terms(query.probes[0], 10 * tuning.POSTINGS_BY_KEYWORD)[
+                    :_SESSION_TERMS
+                ]
                 occurrences = {term: candidates.occurrences(tx, scope, term) for term in spread}
                 ranking.weigh_whole_sessions(matches, query.probes[0], words, occurrences)
             records = candidates.records_in_reach(tx, scope.project_id, tuning.GATE_RECORDS)
@@ -116,7 +119,8 @@ def _candidates(
     def term_lists(postings: float) -> list[list[str]]:
         return [words.search_terms(probe, postings) for probe in query.probes if query.by_keyword]
 
-    rare = term_lists(tuning.POSTINGS)
+    has_all_vectors = query.vectors and query.trusts_meaning and not query.warnings
+    rare = term_lists(tuning.POSTINGS if has_all_vectors else tuning.POSTINGS_BY_KEYWORD)
     found = candidates.search(tx, scope, rare, query.vectors, count)
     # A term that is common in a large project may be the only way to a small one's memory.
     if len(found) < count and (every := term_lists(math.inf)) != rare:

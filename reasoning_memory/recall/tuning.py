@@ -4,7 +4,7 @@
 # which keeps a session start with a long context under 150 ms.
 DOCUMENT_TOKENS = 256
 QUERY_TOKENS = 160
-CLUE_TOKENS = 48
+CLUE_TOKENS = 40
 HEADLINE_SHARE = 0.15
 
 # Term weights. The prior stands in for the statistics that a new store does not have yet.
@@ -15,7 +15,8 @@ PREFIX_CREDIT = 0.6  # `auth` for `authentication`; 0.01 more hit@3
 
 # Candidates. The budget of postings keeps keyword search level from 10,000 to 100,000 memories.
 CANDIDATES = 25
-POSTINGS = 2_500
+POSTINGS = 800
+POSTINGS_BY_KEYWORD = 5_000  # with no vectors to find the rest
 SEARCH_TERMS = 24
 
 # Relevance. Fitted by listwise logistic regression on three bug-report sets at a time, checked on

@@ -13,6 +13,7 @@ from reasoning_memory.store.index import ALL_DOCUMENTS
 
 _SHORTEST_PREFIX = 4
 _COMPLETIONS = 8
+_SCARCE = 10  # a term in fewer documents has its relatives looked up too
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Vocabulary:
 
     def search_terms(self, probe: Probe, postings: float) -> list[str]:
         """The rarest of a probe's terms. Common ones cost the most and tell the least."""
-        wanted = {*probe.counts, *(r for t in probe.counts for r in self.relatives.get(t, ()))}
+        scarce = (term for term in probe.counts if self.frequencies.get(term, 0) < _SCARCE)
+        wanted = {*probe.counts, *(r for term in scarce for r in self.relatives.get(term, ()))}
         held = sorted(
             wanted & self.frequencies.keys(),
             key=lambda term: (term not in probe.counts, self.frequencies[term], term),

@@ -12,6 +12,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from reasoning_memory import __version__, guidance
+from reasoning_memory.core.results import compact
 from reasoning_memory.core.validation import nearest, validate
 from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
 from reasoning_memory.server.arguments import repair
@@ -97,8 +98,9 @@ class App:
         memory.agent = agent
         result = getattr(memory, tool.operation)(**arguments)
         result.warnings += repairs[:1]
+        body = result.to_dict()
         return types.CallToolResult(
-            content=[types.TextContent(text=result.to_json())], structured_content=result.to_dict()
+            content=[types.TextContent(text=compact(body))], structured_content=body
         )
 
     def _open(self) -> "ReasoningMemory":

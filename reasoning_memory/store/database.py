@@ -26,7 +26,7 @@ _VERSION = "SELECT version_num FROM alembic_version"
 
 def driver(tx: Transaction) -> sqlite3.Connection:
     """The connection under a transaction. The index uses it, where the ORM would cost too much."""
-    return cast(sqlite3.Connection, tx.connection().connection.driver_connection)
+    return cast(sqlite3.Connection, tx.info["driver"])
 
 
 def sql(tx: Transaction, statement: str, *parameters: object) -> sqlite3.Cursor:
@@ -46,7 +46,13 @@ class Database:
             nullcontext() if self.path else self._writing
         )
         self._engine = (
-            create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
+            create_engine(
+                "sqlite://",
+                creator=self._connect,
+                poolclass=QueuePool,
+                max_overflow=-1,
+                pool_use_lifo=True,
+            )
             if self.path
             else create_engine("sqlite://", creator=self._connect, poolclass=StaticPool)
         )
@@ -85,6 +91,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Transaction]:
         with self._explained(), Transaction(self._engine, expire_on_commit=False) as tx:
+            tx.info["driver"] = tx.connection().connection.driver_connection
             sql(tx, begin)
             yield tx
 

@@ -37,7 +37,6 @@ class ProjectAlias(Table, table=True):
 class Session(Table, table=True):
     __table_args__ = (
         Index("ix_session_idle", "status", "last_active_at"),
-        Index("ix_session_open", "project_id", "status", "last_active_at"),
         Index("ix_session_latest", "project_id", "last_active_at"),
     )
 

@@ -13,6 +13,7 @@ from sqlmodel import col, select
 from reasoning_memory.errors import ModelError, ReasoningMemoryError, StoreError
 from reasoning_memory.recall import documents
 from reasoning_memory.recall.embedding import models
+from reasoning_memory.recall.embedding.encoder import release_freed_memory
 from reasoning_memory.recall.embedding.models import Model, Source
 from reasoning_memory.store import index
 from reasoning_memory.store.database import Database
@@ -26,6 +27,7 @@ _LOAD_WAIT = 5.0  # seconds that a search waits for a model that is on disk
 _RETRY_AFTER = 120.0  # seconds before a failed download is tried again
 _CATCH_UP_TIME = 2.0  # seconds that a search may spend on pending writes,
 _SMALL_BACKLOG = 250  # if there are no more than this many
+_IDLE = 0.5  # seconds without work before memory is handed back
 _QUIET = 0.05  # seconds without a search before background work goes on
 
 
@@ -161,6 +163,8 @@ class Embedder:
             is_resting = self.problem and time.monotonic() < self._failed_at + _RETRY_AFTER
             if is_resting and not self.source.is_prepared(self._model_dir):
                 continue
+            if self.loaded:
+                self._closed.wait(_QUIET)  # lets the reply to the call that woke us go out first
             try:
                 self.drain(wait=False)
             except Timeout:
@@ -169,6 +173,8 @@ class Embedder:
                 logger.warning("%s", error)
             except Exception as error:
                 logger.error("Embedding failed with %s.", type(error).__name__)
+            if not self._wanted.wait(_IDLE):
+                release_freed_memory()
 
     def _give_way(self) -> None:
         for _ in range(20):  # bounded, so that a stream of searches cannot starve the backlog

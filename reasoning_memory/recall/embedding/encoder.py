@@ -1,6 +1,8 @@
 """Runs a prepared model: one text in, one unit vector out."""
 
+import ctypes
 import os
+import platform
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,6 +42,7 @@ class Encoder:
         options.log_severity_level = 3
         options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle means idle
+        options.enable_cpu_mem_arena = False  # 11 MB less, and no slower
         self._session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"]
         )
@@ -48,6 +51,7 @@ class Encoder:
         self._pooling = pooling
         if "tokens" in self._inputs:
             self._token_table = np.load(graph.with_name(TOKEN_TABLE), mmap_mode="r")
+        release_freed_memory()
 
     def encode(self, text: str, max_tokens: int = MAX_TOKENS) -> Vector:
         from tokenizers import Truncation
@@ -67,7 +71,7 @@ class Encoder:
     def _input(self, name: str, ids: NDArray[np.int64]) -> NDArray[Any]:
         match name:
             case "tokens":
-                return widen(self._token_table[ids])
+                return widen(self._token_rows(ids[0].tolist()))[np.newaxis]
             case "position_ids":
                 return np.arange(ids.size, dtype=np.int64)[np.newaxis]
             case "attention_mask":
@@ -75,3 +79,18 @@ class Encoder:
             case "token_type_ids":
                 return np.zeros_like(ids)
         return ids
+
+    def _token_rows(self, ids: list[int]) -> NDArray[np.uint16]:
+        """Read rather than index the map, whose touched pages would all stay resident."""
+        table, rows = self._token_table, []
+        with Path(table.filename).open("rb", buffering=0) as file:
+            for id in ids:
+                file.seek(table.offset + id * table.strides[0])
+                rows.append(file.read(table.strides[0]))
+        return np.frombuffer(b"".join(rows), table.dtype).reshape(len(ids), -1)
+
+
+def release_freed_memory() -> None:
+    """Loading and running a model frees tens of MB, which glibc keeps unless it is asked."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,7 +1,7 @@
 """Builds an 8-bit ONNX graph from a ModernBERT checkpoint, so that it runs without torch.
 
 The graph takes one text at a time, as token vectors, and returns its CLS state. The token table is
-written beside it and mapped from disk, which keeps the largest weight out of memory.
+written beside it and read from disk, which keeps the largest weight out of memory.
 """
 
 import json

@@ -104,7 +104,6 @@ def upgrade() -> None:
     op.create_index("ix_session_idle", "session", ["status", "last_active_at"])
     op.create_index("ix_session_latest", "session", ["project_id", "last_active_at"])
     op.create_index("ix_session_memory_id", "session", ["memory_id"])
-    op.create_index("ix_session_open", "session", ["project_id", "status", "last_active_at"])
     op.create_table(
         "memory",
         sa.Column("id", sa.String(), nullable=False),
