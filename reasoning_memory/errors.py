@@ -5,6 +5,7 @@ ReasoningMemoryError
 ├── NotFound          an id names nothing
 ├── SettingsError     a variable, flag or line of config.toml is wrong
 ├── StoreError        the database cannot be opened or written
+├── HookError         a server could not answer a hook
 └── ModelError        the embedding model cannot be fetched or run
 """
 
@@ -27,6 +28,10 @@ class SettingsError(ReasoningMemoryError):
 
 class StoreError(ReasoningMemoryError):
     """The database is out of reach, not ours, or from a newer version."""
+
+
+class HookError(ReasoningMemoryError):
+    """A fault that a server met on a hook's behalf."""
 
 
 class ModelError(ReasoningMemoryError):

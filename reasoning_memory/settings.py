@@ -4,7 +4,7 @@ import difflib
 import math
 import os
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -32,10 +32,17 @@ class Settings:
     model: str = "english"
     toolsets: tuple[str, ...] = ()
     telemetry: bool = False
+    capture: bool = True
+    remind: bool = False
 
     @classmethod
     def load(cls, **flags: object) -> Self:
         """Read every source. A flag that is None was not given."""
+        return cls.of_process(os.environ, flags)
+
+    @classmethod
+    def of_process(cls, environment: Mapping[str, str], flags: Mapping[str, object]) -> Self:
+        """The settings of a process with that environment: a server reads a hook's this way."""
         values: dict[str, Any] = {
             "db": str(platformdirs.user_data_path(APP, appauthor=False) / "memory.db"),
             "model_dir": platformdirs.user_cache_path(APP, appauthor=False),
@@ -44,7 +51,7 @@ class Settings:
         given = [(name, value, f"{name} in {file}") for name, value in _read(file).items()]
         for name in _PARSERS:
             variable = PREFIX + name.upper()
-            given.append((name, os.environ.get(variable), variable))
+            given.append((name, environment.get(variable), variable))
         given += [(name, value, name) for name, value in flags.items()]
 
         for name, value, origin in given:
@@ -52,7 +59,8 @@ class Settings:
                 nearest = difflib.get_close_matches(name, _PARSERS, n=1, cutoff=0)[0]
                 raise SettingsError(f"{origin} is not a setting. Did you mean {nearest}?")
             text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-            if value is None or not text.strip():
+            # A client that has no folder open passes its placeholder on as it is.
+            if value is None or text.strip() in ("", "${workspaceFolder}"):
                 continue
             try:
                 values[name] = _PARSERS[name](text.strip())
@@ -126,4 +134,6 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "model": str,
     "toolsets": _names,
     "telemetry": _switch,
+    "capture": _switch,
+    "remind": _switch,
 }

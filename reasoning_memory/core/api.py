@@ -6,7 +6,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from reasoning_memory.core import budget, memories, reads, requests, searches, sessions, upkeep
+from reasoning_memory.core import (
+    budget,
+    conversations,
+    memories,
+    reads,
+    requests,
+    searches,
+    sessions,
+    upkeep,
+)
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Request
 from reasoning_memory.core.results import Reindexed, Result
@@ -80,6 +89,7 @@ class ReasoningMemory:
     update = _operation(requests.Update, memories.update)
     feedback = _operation(requests.Feedback, memories.feedback)
     forget = _operation(requests.Forget, memories.forget)
+    observe = _operation(requests.Event, conversations.observe)
     status = _operation(requests.Nothing, upkeep.status)
 
     def reindex(
@@ -91,6 +101,10 @@ class ReasoningMemory:
         and how many are left.
         """
         return upkeep.reindex(self._call(), rebuild, progress)
+
+    def check_store(self) -> None:
+        """Raise StoreError unless the store is whole and can be written."""
+        self._db.check()
 
     def warm_up(self) -> None:
         """Start loading the model now, not at the first search."""

@@ -1,23 +1,29 @@
-"""What an agent is told, unasked, when a session starts."""
+"""What an agent is told, unasked, when a session starts and as it goes on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import bindparam
 from sqlmodel import col, select
 
-from reasoning_memory.core import memories, projects, records, searches, views
+from reasoning_memory.core import ledgers, memories, projects, records, searches, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import OpenSession, SessionStart, SessionView, StandingMemory
+from reasoning_memory.core.requests import NewStep
+from reasoning_memory.core.results import OpenSession, RecalledMemory, SessionStart, StandingMemory
+from reasoning_memory.core.searches import Ranked
 from reasoning_memory.recall import tuning
-from reasoning_memory.recall.analysis import is_vague
-from reasoning_memory.recall.search import Findings
+from reasoning_memory.recall.analysis import is_small_talk, is_vague
+from reasoning_memory.recall.query import first_line_and_rest
+from reasoning_memory.recall.search import PATIENT, Findings
 from reasoning_memory.recall.snippets import shorten
+from reasoning_memory.store import candidates
 from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Memory, Session, Step
+from reasoning_memory.store.tables import Memory, Session, Step, Usage
 
 _RELATED_SESSIONS = 2
+_NEW_MEMORIES = 2
 _OPEN_SESSIONS = 5
 _RESUMABLE = timedelta(days=7)
 _LIVE = timedelta(minutes=15)
@@ -44,40 +50,93 @@ _STANDING = (
 )
 
 
-def search(call: Call, title: str, context: str, project_id: int) -> Findings:
+class Related(NamedTuple):
+    """Ledgers are searched apart, so that they never take a memory's place."""
+
+    saved: Findings
+    captured: Findings
+
+
+def search(
+    call: Call,
+    title: str,
+    context: str,
+    project_id: int,
+    strictness: tuple[float, float] = tuning.UNASKED,
+    patience: float = PATIENT,
+) -> Related:
     """Runs before the session's transaction begins, so that no lock waits for the model."""
-    if not call.settings.auto_recall_limit or (
-        is_vague(title) and is_vague(context[:2_000] + context[-2_000:])
-    ):
-        return Findings()
-    findings = call.searcher.search(title, Scope(project_id), tuning.UNASKED, detail=context)
-    call.warn(*findings.warnings)
-    return findings
+    names_no_subject = is_vague(title) and is_vague(context[:2_000] + context[-2_000:])
+    if names_no_subject or not call.settings.auto_recall_limit:
+        return Related(Findings(), Findings())
+
+    def within(scope: Scope, seconds: float) -> Findings:
+        return call.searcher.search(title, scope, strictness, detail=context, patience=seconds)
+
+    saved = within(Scope(project_id), patience)
+    call.warn(*saved.warnings)
+    captured = Scope(project_id, captured=True)
+    with call.db.read() as tx:
+        has_ledgers = candidates.records_in_reach(tx, captured, 1)
+    return Related(saved, within(captured, patience / 4) if has_ledgers else Findings())
 
 
 def compose(
-    call: Call, tx: Transaction, session: Session, findings: Findings, abandoned: int
+    call: Call, tx: Transaction, session: Session, related: Related, abandoned: int
 ) -> SessionStart:
-    home = session.project_id
-    ranked = searches.order(call, tx, findings.passed, home)[: call.settings.auto_recall_limit]
-    for one in ranked:
-        memories.note_usage(call, tx, one.memory.id, "shown", session.id)
-    told = {session.id, *(one.memory.session_id for one in ranked)}
+    home, weights = session.project_id, related.saved.weights
+    ranked = searches.order(call, tx, related.saved.passed, home)
+    shown = _show(call, tx, session, ranked[: call.settings.auto_recall_limit], weights)
+    # We cannot tell which conversation is calling, but it is one of those that are mid-turn.
+    hidden = {session.id, *ledgers.mid_turn(call, tx)} if related.captured.passed else {session.id}
     others = unfinished(call, tx, home, but=session.id)
-    standing, omitted = _standing(tx, home)
+    always, omitted = standing(tx, home)
     return SessionStart(
         session_id=session.id,
         status=session.status,
         project=projects.label(tx, home),
-        related_memories=[
-            views.memory_view(tx, one.memory, home, findings.weights, one.score) for one in ranked
+        related_memories=shown,
+        related_sessions=[
+            views.session_view(tx, other, home, weights, steps)
+            for other, steps in related_sessions(tx, related, ranked[: len(shown)], hidden)
         ],
-        related_sessions=_related_sessions(tx, findings, told, home),
-        open_sessions=[_open_session(call, tx, other) for other in others],
+        open_sessions=[open_session(call, tx, other) for other in others],
         auto_abandoned_sessions=abandoned,
-        standing=standing,
+        standing=always,
         standing_omitted=omitted or None,
     )
+
+
+def search_steps(call: Call, steps: Sequence[NewStep], project_id: int) -> list[Findings]:
+    """What each step matches strongly."""
+    scope = Scope(project_id, memories_only=True)
+    texts = ("\n".join(filter(None, (s.thought, s.action, s.observation))) for s in steps)
+    return [
+        call.searcher.search(title, scope, tuning.PUSHED, detail=detail, patience=PATIENT / 4)
+        for title, detail in map(first_line_and_rest, texts)
+        if call.settings.auto_recall_limit and not is_small_talk(f"{title} {detail[:2_000]}")
+    ]
+
+
+def new_memories(
+    call: Call, tx: Transaction, session: Session, searched: Sequence[Findings]
+) -> list[RecalledMemory]:
+    """The best matches that the session has neither been shown nor written itself."""
+    best = [
+        one
+        for findings in searched
+        for one in searches.order(call, tx, findings.passed, session.project_id)[:_NEW_MEMORIES]
+        if one.memory.session_id != session.id
+    ]
+    if not best:
+        return []
+    seen = set(tx.exec(select(Usage.memory_id).filter_by(session_id=session.id)))
+    best.sort(key=lambda one: -one.score)
+    new = {one.memory.id: one for one in best if one.memory.id not in seen}
+    if new:
+        call.warn(*searched[0].warnings)
+    weights = {term: weight for findings in searched for term, weight in findings.weights.items()}
+    return _show(call, tx, session, list(new.values())[:_NEW_MEMORIES], weights)
 
 
 def unfinished(
@@ -92,26 +151,26 @@ def unfinished(
     return found[:_OPEN_SESSIONS]
 
 
-def _related_sessions(
-    tx: Transaction, findings: Findings, told: set[str | None], home: int
-) -> list[SessionView]:
-    related: list[SessionView] = []
-    for match in findings.passed:
-        is_new_session = match.id.startswith(records.SESSION_PREFIX) and match.id not in told
-        if (
-            is_new_session
-            and len(related) < _RELATED_SESSIONS
-            and (session := tx.get(Session, match.id))
-        ):
-            # Where only the title matched, the last step shows how far the work got.
-            steps = dict.fromkeys([*match.steps[:2], session.step_count])
-            related.append(
-                views.session_view(tx, session, home, findings.weights, [n for n in steps if n])
-            )
-    return related
+def related_sessions(
+    tx: Transaction, related: Related, shown: Sequence[Ranked], hidden: Collection[str]
+) -> list[tuple[Session, list[int]]]:
+    """Relevant sessions that left no memory, each with the steps to quote. Ledgers come last."""
+    told = {*hidden, *(one.memory.session_id for one in shown)}
+    saved_at = [one.memory.created_at for one in shown if one.memory.session_id]
+    found: list[tuple[Session, list[int]]] = []
+    for match in (*related.saved.passed, *related.captured.passed):
+        is_new = match.id.startswith(records.SESSION_PREFIX) and match.id not in told
+        if is_new and len(found) < _RELATED_SESSIONS and (session := tx.get(Session, match.id)):
+            if not session.is_ledger:
+                # Where only the title matched, the last step shows how far the work got.
+                steps = dict.fromkeys([*match.steps[:2], session.step_count])
+                found.append((session, [number for number in steps if number]))
+            elif turn := ledgers.excerpts(tx, session, match.best.step_number, saved_at):
+                found.append((session, turn))
+    return found
 
 
-def _open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
+def open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
     last = tx.get(Step, (session.id, session.step_count)) if session.step_count else None
     title = shorten(session.title, 200)
     return OpenSession(
@@ -127,7 +186,7 @@ def _open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
     )
 
 
-def _standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], int]:
+def standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], int]:
     """Pinned memories and preferences, and how many of them did not fit."""
     rows = tx.exec(_STANDING, params={"project": project_id})
     # The same preference, told in two projects, is said once.
@@ -142,3 +201,17 @@ def _standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], i
             shown.append(StandingMemory(id=id, summary=text, truncated=text != summary or None))
             room -= cost
     return shown, len(distinct) - len(shown)
+
+
+def _show(
+    call: Call,
+    tx: Transaction,
+    session: Session,
+    ranked: Sequence[Ranked],
+    weights: Mapping[str, float],
+) -> list[RecalledMemory]:
+    for one in ranked:
+        memories.note_usage(call, tx, one.memory.id, "shown", session.id)
+    return [
+        views.memory_view(tx, one.memory, session.project_id, weights, one.score) for one in ranked
+    ]

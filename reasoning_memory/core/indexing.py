@@ -6,7 +6,7 @@ from sqlmodel import select
 
 from reasoning_memory.core.call import Call
 from reasoning_memory.recall import documents
-from reasoning_memory.recall.analysis import is_vague
+from reasoning_memory.recall.analysis import is_small_talk, is_vague
 from reasoning_memory.store import index
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, Step, tag_key
@@ -30,14 +30,14 @@ def save_session(call: Call, tx: Transaction, session: Session) -> None:
     tx.flush()
     target = _target(tx, session)
     index.retarget(tx, session.id, target)
-    call.searcher.index(tx, [documents.of_session(session, target)])
+    call.searcher.index(tx, _entries(session, target, [None]))
 
 
 def save_steps(call: Call, tx: Transaction, session: Session, steps: Sequence[Step]) -> None:
     tx.add_all(steps)
     target = _target(tx, session)
     index.retarget(tx, session.id, target)
-    call.searcher.index(tx, [documents.of_session(session, target, step) for step in steps])
+    call.searcher.index(tx, _entries(session, target, steps))
 
 
 def rebuild(tx: Transaction) -> None:
@@ -48,7 +48,16 @@ def rebuild(tx: Transaction) -> None:
     for session in tx.exec(select(Session).execution_options(yield_per=500)):
         target = _target(tx, session)
         steps = tx.exec(select(Step).where(Step.session_id == session.id))
-        index.put(tx, (documents.of_session(session, target, step) for step in (None, *steps)))
+        index.put(tx, _entries(session, target, [None, *steps]))
+
+
+def _entries(
+    session: Session, target: str | None, steps: Sequence[Step | None]
+) -> list[index.Entry]:
+    """None stands for the session's own text. A ledger has none, and not all its steps matter."""
+    if session.is_ledger:
+        steps = [s for s in steps if s and not s.covered and not is_small_talk(s.text)]
+    return [documents.of_session(session, target, step) for step in steps]
 
 
 def _target(tx: Transaction, session: Session) -> str | None:

@@ -111,7 +111,7 @@ def _describe_memory(
 def _describe_session(tx: Transaction, session: Session, record: Record) -> Iterator[Slot]:
     record.title, record.status = session.title, views.status(session)
     record.session_id, record.memory_id = session.id, session.memory_id
-    record.branch = session.branch
+    record.branch, record.captured = session.branch, session.is_ledger or None
     record.conclusion_warning = views.conclusion_warning(tx, session)
     yield record, "conclusion", session.conclusion
     yield record, "context", session.context

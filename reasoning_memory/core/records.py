@@ -48,6 +48,11 @@ def unarchived(call: Call, tx: Transaction, id: str, project: str | None = None)
     found = session(call, tx, id, project)
     if found.archived:
         raise InvalidInput(f"{found.id} is archived. Call `forget` with `undo` to bring it back.")
+    if found.is_ledger:
+        raise InvalidInput(
+            f"{found.id} was captured from a conversation, and can only be read. "
+            "Start a session of your own with `title`."
+        )
     return found
 
 

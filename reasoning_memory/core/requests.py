@@ -1,5 +1,6 @@
 """What each operation takes. The tools' input schemas are generated from these models."""
 
+import math
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal
 
@@ -54,6 +55,9 @@ SessionStatus = Literal["in_progress", "completed", "abandoned"]
 MemoryStatus = Literal["active", "flagged", "archived"]
 StepKind = Literal["note", "decision", "dead-end", "prompt", "response", "tool-call"]
 Verdict = Literal["used", "irrelevant", "stale", "wrong", "unsafe"]
+EventKind = Literal[
+    "start", "clear", "compaction", "prompt", "command", "edit", "tool", "response", "stop", "end"
+]
 
 _PROJECT = "Folder path, remote URL or name. Default: the current project"
 
@@ -233,6 +237,28 @@ class Feedback(Request):
 class Forget(Request):
     id: Name
     undo: bool = False
+
+
+class Event(Request):
+    """Something that happened in a conversation, as a hook reports it."""
+
+    client: Name
+    conversation: Name
+    subagent: Name | None = None
+    kind: EventKind
+    project: Place | None = None
+    text: Text = ""  # a prompt, a command's output or a response
+    command: Text = ""
+    failed: bool | None = None  # None: the client does not say
+    files: list[Place] = []  # that were edited
+    session_id: Name | None = None  # that one of our session tools returned
+    shown: list[Name] = []  # the ids in one of our tools' results
+    transcript_bytes: int | None = None  # if the compaction may be a false alarm
+    can_push: bool = False
+    waits_until: float = math.inf  # when the hook gives up, in seconds since the epoch
+    capture: bool = True
+    remind: bool = False
+    auto_recall_limit: int = 3
 
 
 class Nothing(Request):

@@ -95,6 +95,7 @@ class SessionView(Overview):
     conclusion: str = ""
     conclusion_warning: str | None = None  # when its memory was flagged, archived or edited
     memory_id: str | None = None
+    captured: bool | None = None  # a ledger that the hooks kept
     excerpts: list[str] = []
     score: float | None = None
     agent: str
@@ -144,6 +145,7 @@ class StepsAdded(Result):
     session_id: str
     step_numbers: list[int]
     step_count: int
+    new_memories: list[RecalledMemory] = []
     project: str
 
 
@@ -246,6 +248,7 @@ class Record(Page):
     status: str
     flag: str | None = None
     pinned: bool | None = None
+    captured: bool | None = None
     times_told: int | None = None
     times_used: int | None = None
     created_at: datetime
@@ -259,6 +262,13 @@ class Changed(Result):
     status: str
     revision: int | None = None
     project: str
+
+
+class Push(Result):
+    """What a hook hands to the agent."""
+
+    context: str = ""
+    reminder: str = ""  # asks for one more turn
 
 
 class ModelStatus(Part):

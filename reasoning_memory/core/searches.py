@@ -140,7 +140,9 @@ def find(call: Call, request: Find) -> Found:
     with call.db.read() as tx:
         home, label = projects.to_search(call, tx, place)
     project_id = None if request.all_projects else home
-    scope = Scope(project_id, sessions=True, agent=request.agent, status=request.status)
+    scope = Scope(
+        project_id, sessions=True, captured=None, agent=request.agent, status=request.status
+    )
 
     findings = None
     if request.query.strip():

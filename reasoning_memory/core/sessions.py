@@ -79,19 +79,25 @@ def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
 
 
 def add_step(call: Call, request: AddStep) -> StepsAdded:
-    with call.db.write() as tx:
+    new = request.steps or [request]
+    with call.db.read() as tx:
         session = records.unarchived(call, tx, request.session_id)
+    findings = briefing.search_steps(call, new, session.project_id)
+
+    with call.db.write() as tx:
+        session = records.unarchived(call, tx, session.id)
         if session.status == "completed":
             raise InvalidInput(
                 f"{session.id} is completed and takes no more steps. "
                 "Start a new session, or store a late finding with `remember`."
             )
         _reopen(call, tx, session)
-        numbers = _append(call, tx, session, request.steps or [request], request.kind)
+        numbers = _append(call, tx, session, new, request.kind)
         return StepsAdded(
             session_id=session.id,
             step_numbers=numbers,
             step_count=session.step_count,
+            new_memories=briefing.new_memories(call, tx, session, findings),
             project=projects.label(tx, session.project_id),
         )
 

@@ -80,7 +80,8 @@ def session_view(
     steps: Sequence[int] = (),
 ) -> SessionView:
     """A session in a list, with excerpts from the given steps."""
-    texts = [tx.get_one(Step, (session.id, number)).text for number in steps[:_EXCERPTS]]
+    found = (tx.get(Step, (session.id, number)) for number in steps[:_EXCERPTS])
+    texts = [step.text for step in found if step]
     conclusion = snippet(session.conclusion, weights or {}, _SNIPPET)
     is_cut = conclusion != session.conclusion.strip() or any(len(text) > _LINE for text in texts)
     return SessionView(
@@ -90,6 +91,7 @@ def session_view(
         conclusion=conclusion,
         conclusion_warning=conclusion_warning(tx, session),
         memory_id=session.memory_id,
+        captured=session.is_ledger or None,
         excerpts=[snippet(text, weights or {}, _LINE) for text in texts],
         agent=session.agent,
         branch=session.branch,

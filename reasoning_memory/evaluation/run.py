@@ -17,8 +17,10 @@ Progress = Callable[[str, int, int], None]
 
 
 def evaluate(labelled: LabelledSet, settings: Settings, progress: Progress) -> Report:
-    with ReasoningMemory(replace(settings, db=IN_MEMORY), background=False) as memory:
+    loading = replace(settings, db=IN_MEMORY, auto_recall_limit=0)
+    with ReasoningMemory(loading, background=False) as memory:
         names = _load(memory, labelled, progress)
+        memory.settings = replace(settings, db=IN_MEMORY)
         memory.reindex(progress=lambda done, left: progress("Embedding", done, done + left))
 
         inside = labelled.questions[0].project

@@ -130,6 +130,11 @@ def is_vague(text: str) -> bool:
     return GENERIC.issuperset(words) and not is_rule
 
 
+def is_small_talk(text: str) -> bool:
+    """True for a prompt that only steers the work in hand: "keep going", "yes, undo that"."""
+    return len(set(terms(_FILLER.sub("", text))) - GENERIC) < 2
+
+
 def is_english(text: str) -> bool:
     """A guess from the script and the commonest words. Code and bare keywords count as English."""
     words = re.findall(r"[^\W\d_]+", text[:1_000].lower())

@@ -47,6 +47,12 @@ class Query:
         return is_english(self.probes[0].text)
 
 
+def first_line_and_rest(text: str) -> tuple[str, str]:
+    """A prompt or a step as a title and its detail."""
+    first, _, rest = text.strip().partition("\n")
+    return first, rest
+
+
 def probes(title: str, detail: str = "") -> list[Probe]:
     title, detail = title.strip(), detail.strip()
     if len(title) > _LINE:

@@ -16,6 +16,8 @@ from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Database, Transaction
 from reasoning_memory.store.tables import EVERYWHERE
 
+PATIENT, HURRIED = 2.0, 0.1
+
 _OWN_WRITES = 20  # a full batch
 _SESSION_TERMS = 12
 _DEEPEST = 500  # records that paging can reach
@@ -54,8 +56,13 @@ class Searcher:
         detail: str = "",
         mode: str = "hybrid",
         depth: int = 0,
+        patience: float = PATIENT,
     ) -> Findings:
-        """Score what is in scope against a text. `depth` is how many results the caller may use."""
+        """Score what is in scope against a text.
+
+        `depth` is how many results the caller may use, and `patience` how many seconds it can
+        spare for embedding recent writes.
+        """
         query = Query(probes(text, detail))
         if mode == "keyword":
             return self._run(query, scope, strictness, depth)
@@ -69,9 +76,7 @@ class Searcher:
                 model, matrix = loaded
                 rows = [model.embed_query(probe.text, probe.tokens) for probe in query.probes]
                 query.vectors = matrix, np.array(rows)
-                if left := self.embedder.catch_up(
-                    list(self._written), with_target=not scope.sessions
-                ):
+                if left := self.embedder.catch_up(scope, list(self._written), patience):
                     query.warnings.append(
                         f"{left} records await embedding, and were searched by keywords only."
                     )
@@ -98,7 +103,7 @@ class Searcher:
         self, query: Query, scope: Scope, strictness: tuple[float, float], count: int
     ) -> Findings:
         with self._db.read() as tx:
-            words = vocabulary.look_up(tx, query.probes)
+            words = vocabulary.look_up(tx, scope, query.probes)
             found = _candidates(tx, query, words, scope, count)
             matches = ranking.rank(query, words, found, by_session=scope.sessions)
             if scope.sessions and query.by_keyword:
@@ -107,7 +112,7 @@ class Searcher:
                 ]
                 occurrences = {term: candidates.occurrences(tx, scope, term) for term in spread}
                 ranking.weigh_whole_sessions(matches, query.probes[0], words, occurrences)
-            records = candidates.records_in_reach(tx, scope.project_id, tuning.GATE_RECORDS)
+            records = candidates.records_in_reach(tx, scope, tuning.GATE_RECORDS)
         home = None if scope.project_id is None else {scope.project_id, EVERYWHERE}
         ranking.gate(matches, strictness, records, home)
         return Findings(matches, words.rarity, query.warnings)

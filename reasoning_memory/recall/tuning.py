@@ -29,7 +29,7 @@ TITLE_BESIDE_DETAIL = 0.85  # a title alone still counts, whatever noise comes w
 FOREIGN_MEANING = 0.15  # what an English model's opinion of other languages is worth
 # Other languages get no stemming or stop words, and many of their bigrams straddle two words, so
 # a true match shares fewer terms. Set on the German, Chinese and Japanese sets together.
-FOREIGN_KEYWORDS = 1.4
+FOREIGN_KEYWORDS = 1.7
 EVIDENCE_SCALE = 2.6  # matched rare terms at which evidence is 63%
 
 # The gate: a score must beat `floor + growth x log10(records) + BACKGROUND_SHARE x background`.
@@ -37,7 +37,8 @@ EVIDENCE_SCALE = 2.6  # matched rare terms at which evidence is 63%
 BACKGROUND_RANKS = slice(3, 20)
 BACKGROUND_SHARE = 0.3
 GATE_RECORDS = 1_000
-UNASKED = (0.24, 0.05)  # floor and growth at session start
+PUSHED = (0.28, 0.06)  # floor and growth for a prompt or a step
+UNASKED = (0.24, 0.05)  # at session start
 ASKED = (0.18, 0.025)  # for `recall`
 BROWSING = (0.12, 0.0)  # for `reasoning_find`
 # Once one result is in, the bar is a little lower for runners-up that are close to it.

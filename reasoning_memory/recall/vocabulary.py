@@ -41,7 +41,7 @@ class Vocabulary:
         return chosen
 
 
-def look_up(tx: Transaction, probes: Sequence[Probe]) -> Vocabulary:
+def look_up(tx: Transaction, scope: candidates.Scope, probes: Sequence[Probe]) -> Vocabulary:
     asked: set[str] = set()
     prefixes: dict[str, list[str]] = {}
     for probe in probes:
@@ -53,12 +53,12 @@ def look_up(tx: Transaction, probes: Sequence[Probe]) -> Vocabulary:
                 if term.isalpha() and (len(term) >= _SHORTEST_PREFIX or term >= "\u3400")
             }
     shorter = (prefix for found in prefixes.values() for prefix in found)
-    frequencies = candidates.frequencies(tx, {ALL_DOCUMENTS, *asked, *shorter})
+    frequencies = candidates.frequencies(tx, scope, {ALL_DOCUMENTS, *asked, *shorter})
     documents = frequencies.pop(ALL_DOCUMENTS, 0) + tuning.PRIOR_DOCUMENTS
 
     relatives = {}
     for term, found in prefixes.items():
-        longer = candidates.completions(tx, term, _COMPLETIONS)
+        longer = candidates.completions(tx, scope, term, _COMPLETIONS)
         frequencies |= longer
         relatives[term] = [*longer, *(prefix for prefix in found if prefix in frequencies)]
 

@@ -4,14 +4,14 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reasoning_memory.store.database import Transaction, sql
 from reasoning_memory.store.index import Fields
-from reasoning_memory.store.matrix import Matrix
+from reasoning_memory.store.matrix import Matrix, Traits
 from reasoning_memory.store.tables import EVERYWHERE, tag_key
 
 _FROM_ELSEWHERE = 4  # candidates from other projects, which need a nearly exact match anyway
@@ -26,6 +26,7 @@ class Scope:
     project_id: int | None  # None: every project
     sessions: bool = False  # search sessions as such, not for what they bring up in recall
     memories_only: bool = False
+    captured: bool | None = False  # ledgers' steps: none, only those, or (None) those too
     elsewhere: bool = False  # every project but `project_id`
     category: str | None = None
     tags: Sequence[str] = ()
@@ -37,6 +38,13 @@ class Scope:
     @property
     def is_filtered(self) -> bool:
         return any((self.category, self.tags, self.agent, self.status, self.since, self.until))
+
+    def kinds(self, traits: Traits) -> NDArray[np.bool_]:
+        """The documents of the right kind, whatever their project and the filters."""
+        mask: NDArray[np.bool_] = ~traits["is_memory"] if self.sessions else traits["has_target"]
+        if self.memories_only:
+            mask = mask & traits["to_memory"]
+        return mask if self.captured is None else mask & (traits["is_captured"] == self.captured)
 
 
 class Candidate(NamedTuple):
@@ -58,7 +66,8 @@ def search(
 ) -> list[Candidate]:
     """The best documents of about `count` records for each list of terms and each vector."""
     scopes = [(scope, count)]
-    if scope.project_id is not None and not scope.sessions and _has_others(tx, scope.project_id):
+    stays_home = scope.sessions or scope.captured
+    if scope.project_id is not None and not stays_home and _has_others(tx, scope.project_id):
         scopes.append((replace(scope, elsewhere=True), _FROM_ELSEWHERE))
     term_lists = [terms for terms in term_lists if terms]
     cosines, traits = vectors[0].scan(tx, vectors[1]) if vectors else ([], np.zeros(0))
@@ -87,21 +96,29 @@ def search(
     return [Candidate._make((*row[:5], row[5:], cosines_of(row[0]))) for row in rows]
 
 
-def frequencies(tx: Transaction, terms: Collection[str]) -> dict[str, int]:
+def frequencies(tx: Transaction, scope: Scope, terms: Collection[str]) -> dict[str, int]:
     """How many documents hold each term. Terms that none holds are left out."""
-    query = "SELECT term, documents FROM term WHERE term IN (SELECT value FROM json_each(?))"
+    query = (
+        f"SELECT term, {_frequency(scope)} FROM term"
+        f" WHERE term IN (SELECT value FROM json_each(?)) AND {_frequency(scope)} > 0"
+    )
     return dict(sql(tx, query, json.dumps(list(terms))))
 
 
-def completions(tx: Transaction, prefix: str, count: int) -> dict[str, int]:
+def completions(tx: Transaction, scope: Scope, prefix: str, count: int) -> dict[str, int]:
     """The frequencies of terms that go on from `prefix`."""
-    query = "SELECT term, documents FROM term WHERE term >= ? AND term < ? LIMIT ?"
+    query = (
+        f"SELECT term, {_frequency(scope)} FROM term"
+        f" WHERE term >= ? AND term < ? AND {_frequency(scope)} > 0 LIMIT ?"
+    )
     return dict(sql(tx, query, prefix + "a", prefix + "\U0010ffff", count))
 
 
-def records_in_reach(tx: Transaction, project_id: int | None, at_most: int) -> int:
-    where, values = _where(Scope(project_id))
-    query = f"SELECT count(*) FROM (SELECT 1 {where} AND step_number = 0 LIMIT ?)"
+def records_in_reach(tx: Transaction, scope: Scope, at_most: int) -> int:
+    """The size of a scope's project. Each step of a ledger is as good as a record."""
+    where, values = _where(Scope(scope.project_id, captured=bool(scope.captured)))
+    records = where if scope.captured else f"{where} AND step_number = 0"
+    query = f"SELECT count(*) FROM (SELECT 1 {records} LIMIT ?) AS some_of_them"
     return int(sql(tx, query, *values, at_most).fetchone()[0])
 
 
@@ -109,6 +126,10 @@ def occurrences(tx: Transaction, scope: Scope, term: str) -> dict[str, int]:
     """For each record that holds a term, how many of its documents do."""
     where, values = _where(scope, matching=[term])
     return dict(sql(tx, f"SELECT record_id, count(*) {where} GROUP BY record_id", *values))
+
+
+def _frequency(scope: Scope) -> str:
+    return "documents" if scope.captured is False else "documents + captured"
 
 
 def _has_others(tx: Transaction, project_id: int) -> bool:
@@ -139,16 +160,14 @@ def _spread(tx: Transaction, ranking: list[int], count: int) -> list[int]:
     return [id for ids in kept.values() for id in ids[:_PER_RECORD]]
 
 
-def _mask(tx: Transaction, scope: Scope, traits: NDArray[Any]) -> NDArray[np.bool_]:
+def _mask(tx: Transaction, scope: Scope, traits: Traits) -> NDArray[np.bool_]:
     """The documents in scope that have a vector. The common scopes need no query."""
     mask: NDArray[np.bool_] = traits["embedded"].copy()
     if scope.is_filtered:
         where, values = _where(scope)
         listed = sql(tx, f"SELECT json_group_array(d.id) {where}", *values).fetchone()[0]
         return mask & np.isin(np.arange(len(mask)), json.loads(listed))
-    mask &= ~traits["is_memory"] if scope.sessions else traits["has_target"]
-    if scope.memories_only:
-        mask &= traits["to_memory"]
+    mask &= scope.kinds(traits)
     if scope.project_id is not None:
         here = (traits["project"] == scope.project_id) | (traits["project"] == EVERYWHERE)
         mask &= here != scope.elsewhere
@@ -168,6 +187,8 @@ def _where(scope: Scope, matching: Sequence[str] = ()) -> tuple[str, list[object
         tests.append(("d.is_memory = ?", False))
     else:
         tests.append(("d.target_id GLOB ?", "mem_*" if scope.memories_only else "*"))
+    if scope.captured is not None:
+        tests.append(("d.is_captured = ?", scope.captured))
     if scope.project_id is not None:
         among = "NOT IN" if scope.elsewhere else "IN"
         tests.append((f"d.project_id {among} (?, {EVERYWHERE})", scope.project_id))

@@ -81,6 +81,14 @@ class Database:
             yield tx
             tx.commit()
 
+    def check(self) -> None:
+        with self.read() as tx:
+            verdict = sql(tx, "PRAGMA quick_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise StoreError(f"The store {self.location} failed its check. {_ADVICE['CORRUPT']}")
+        with self.write() as tx:
+            sql(tx, "UPDATE alembic_version SET version_num = version_num")
+
     def lock(self, purpose: str) -> FileLock | None:
         """A lock among the processes that share this store; None if there can be no others."""
         return FileLock(f"{self.path}.{purpose}.lock", mode=0o600) if self.path else None

@@ -1,7 +1,7 @@
 """Writes the search index. A record and its keyword rows change in the same transaction."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ class Entry:
     record_id: str
     step_number: int
     is_memory: bool
+    is_captured: bool
     project_id: int
     target_id: str | None
     digest: str
@@ -30,8 +31,9 @@ class Entry:
 
 def put(tx: Transaction, entries: Iterable[Entry]) -> None:
     """Add documents, or bring existing ones up to date."""
-    counts: Counter[str] = Counter()
+    changes: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
     for entry in entries:
+        counts = changes[entry.is_captured]
         key = (entry.record_id, entry.step_number)
         state = (entry.project_id, entry.target_id, entry.digest)
         known = sql(
@@ -51,10 +53,11 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
         else:
             id = sql(
                 tx,
-                "INSERT INTO document (record_id, step_number, is_memory, project_id, target_id,"
-                " digest) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO document (record_id, step_number, is_memory, is_captured, project_id,"
+                " target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 *key,
                 entry.is_memory,
+                entry.is_captured,
                 *state,
             ).lastrowid
         sql(
@@ -65,7 +68,21 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
         )
         sql(tx, "REPLACE INTO change (document_id) VALUES (?)", id)
         counts.update(_distinct(entry.fields))
-    _count_terms(tx, counts)
+    for is_captured, counts in changes.items():
+        _count_terms(tx, counts, is_captured)
+
+
+def remove(tx: Transaction, record_id: str, steps: Collection[int] | None = None) -> None:
+    """Take a record's documents out of the index, or only those of some of its steps."""
+    query = "SELECT id, step_number, is_captured, digest FROM document WHERE record_id = ?"
+    for id, number, is_captured, digest in sql(tx, query, record_id).fetchall():
+        if steps is None or number in steps:
+            old = sql(tx, "SELECT * FROM document_terms WHERE rowid = ?", id).fetchone()
+            _count_terms(tx, dict.fromkeys(_distinct(old), -1), is_captured)
+            sql(tx, "DELETE FROM document_terms WHERE rowid = ?", id)
+            sql(tx, "DELETE FROM document WHERE id = ?", id)
+            sql(tx, "REPLACE INTO change (document_id) VALUES (?)", id)
+            _drop_unused_vectors(tx, digest)
 
 
 def retarget(tx: Transaction, record_id: str, target_id: str | None) -> None:
@@ -115,14 +132,15 @@ def _distinct(fields: Sequence[str] | None) -> set[str]:
     return {ALL_DOCUMENTS, *" ".join(fields).split()} if fields else set()
 
 
-def _count_terms(tx: Transaction, changes: Mapping[str, int]) -> None:
+def _count_terms(tx: Transaction, changes: Mapping[str, int], is_captured: bool) -> None:
     driver(tx).executemany(
-        "INSERT INTO term (term, documents) VALUES (?, ?)"
-        " ON CONFLICT (term) DO UPDATE SET documents = documents + excluded.documents",
-        [(term, change) for term, change in changes.items() if change],
+        "INSERT INTO term (term, documents, captured) VALUES (?, ?, ?)"
+        " ON CONFLICT (term) DO UPDATE SET documents = term.documents + excluded.documents,"
+        " captured = term.captured + excluded.captured",
+        [(term, 0, n) if is_captured else (term, n, 0) for term, n in changes.items() if n],
     )
     driver(tx).executemany(
-        "DELETE FROM term WHERE term = ? AND documents <= 0",
+        "DELETE FROM term WHERE term = ? AND documents + captured <= 0",
         [(term,) for term, change in changes.items() if change < 0],
     )
 

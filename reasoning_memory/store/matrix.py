@@ -1,6 +1,7 @@
 """One process's copy of a model's vectors, kept level with the store and scanned exactly."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 from reasoning_memory.store.database import Transaction, sql
 
 _ROWS_AT_ONCE = 2_000
-_TRAITS = np.dtype(
-    [(flag, "?") for flag in ("exists", "embedded", "is_memory", "has_target", "to_memory")]
-    + [("project", "i4")]
-)
+_FLAGS = ("exists", "embedded", "is_memory", "is_captured", "has_target", "to_memory")
+_TRAITS = np.dtype([*((flag, "?") for flag in _FLAGS), ("project", "i4")])
+
+Traits = NDArray[Any]
 
 
 class Matrix:
@@ -28,21 +29,23 @@ class Matrix:
 
     def scan(
         self, tx: Transaction, queries: NDArray[np.float32]
-    ) -> tuple[list[NDArray[np.float32]], NDArray[Any]]:
+    ) -> tuple[list[NDArray[np.float32]], Traits]:
         """Each query's cosine with every document, and the documents' traits to filter them by."""
         with self._lock:
             self._catch_up(tx)
             vectors = self._vectors[: self._rows]
             return [vectors @ query for query in queries], self._traits[: self._rows].copy()
 
-    def pending(self, tx: Transaction, *, with_target: bool = False) -> list[int]:
+    def pending(
+        self, tx: Transaction, among: Callable[[Traits], NDArray[np.bool_]] | None = None
+    ) -> list[int]:
         """The documents that have no vector yet, oldest first."""
         with self._lock:
             self._catch_up(tx)
             traits = self._traits[: self._rows]
-            waiting = traits["exists"] & ~traits["embedded"]
+            wanted = among(traits) if among else True
             ids: list[int] = np.flatnonzero(
-                waiting & (traits["has_target"] | (not with_target))
+                traits["exists"] & ~traits["embedded"] & wanted
             ).tolist()
             return ids
 
@@ -51,7 +54,7 @@ class Matrix:
             tx,
             """
             SELECT sequence, document_id, vector, id IS NOT NULL, vector IS NOT NULL,
-                   coalesce(is_memory, 0), target_id IS NOT NULL,
+                   coalesce(is_memory, 0), coalesce(is_captured, 0), target_id IS NOT NULL,
                    coalesce(target_id GLOB 'mem_*', 0), coalesce(project_id, 0)
             FROM change
             LEFT JOIN document ON id = document_id

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index
+from sqlalchemy import JSON, Index, UniqueConstraint
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -42,7 +42,7 @@ class Session(Table, table=True):
 
     id: str = Field(primary_key=True)
     project_id: int = Field(foreign_key="project.id")
-    origin: str = "started"  # or "remember", which made it to group memories
+    origin: str = "started"  # "remember" made it to group memories; "captured" is a ledger
     title: str
     context: str = ""
     agent: str
@@ -57,6 +57,10 @@ class Session(Table, table=True):
     created_at: datetime
     last_active_at: datetime
 
+    @property
+    def is_ledger(self) -> bool:
+        return self.origin == "captured"
+
 
 class Step(Table, table=True):
     session_id: str = _part_of("session.id", primary_key=True)
@@ -65,6 +69,8 @@ class Step(Table, table=True):
     thought: str = ""
     action: str = ""
     observation: str = ""
+    covered: bool = False  # in a ledger: a session that its agent completed tells the same
+    signature: str | None = Field(default=None, index=True)  # in a ledger: of the error it fixed
     created_at: datetime
 
     @property
@@ -137,6 +143,35 @@ class Usage(Table, table=True):
     created_at: datetime
 
 
+class Conversation(Table, table=True):
+    """What the hooks keep of one conversation from event to event."""
+
+    __table_args__ = (UniqueConstraint("client", "key", "subagent"),)
+
+    id: int = Field(default=None, primary_key=True)
+    client: str
+    key: str  # the client's id for it
+    subagent: str
+    ledger_id: str | None = _part_of("session.id", default=None, index=True)
+    in_turn: bool = False  # between a prompt and its response
+    owed: str | None = None  # the briefing that waits for a chance: "start" or "compaction"
+    held: list[Any] = Field(default_factory=list, sa_type=JSON)  # leads that wait likewise
+    failures: list[Any] = Field(default_factory=list, sa_type=JSON)  # not yet seen to pass
+    transcript_bytes: int = 0  # at the last compaction
+    last_active_at: datetime
+
+
+class Sighting(Table, table=True):
+    """A conversation was shown a memory, a session or a ledger's step, or works in a session."""
+
+    conversation_id: int = _part_of("conversation.id", primary_key=True)
+    record_id: str = Field(primary_key=True)
+    step_number: int = Field(default=0, primary_key=True)
+    is_own: bool = False
+    covers_from: int | None = None  # the ledger step at which work in its own session began
+    reminded: bool = False
+
+
 class Call(Table, table=True):
     """Local telemetry, written only when it is switched on."""
 
@@ -156,7 +191,7 @@ class Document(Table, table=True):
     """One searchable unit: a memory, a session's own text, or a step."""
 
     __table_args__ = (
-        Index("ix_document_reach", "project_id", "step_number", "target_id"),
+        Index("ix_document_reach", "project_id", "is_captured", "step_number", "target_id"),
         {"sqlite_autoincrement": True},  # processes cache by id: never reuse one
     )
 
@@ -164,6 +199,7 @@ class Document(Table, table=True):
     record_id: str = Field(index=True)  # the memory or session that it belongs to
     step_number: int = 0
     is_memory: bool
+    is_captured: bool  # a ledger's step
     project_id: int  # or EVERYWHERE
     target_id: str | None  # what a match brings up in recall, if anything
     digest: str = Field(index=True)  # of the text that is embedded
@@ -176,6 +212,7 @@ class Term(Table, table=True):
 
     term: str = Field(primary_key=True)
     documents: int
+    captured: int  # ledgers' steps are counted apart, so that they cannot cheapen a memory's terms
 
 
 class Embedding(Table, table=True):

@@ -1,6 +1,7 @@
 """Loads the model off the caller's thread, and keeps the store's vectors up to date."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.encoder import release_freed_memory
 from reasoning_memory.recall.embedding.models import Model, Source
 from reasoning_memory.store import index
+from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Database
 from reasoning_memory.store.matrix import Matrix
 from reasoning_memory.store.tables import Document
@@ -25,8 +27,7 @@ logger = logging.getLogger(__name__)
 _BATCH = 8
 _LOAD_WAIT = 5.0  # seconds that a search waits for a model that is on disk
 _RETRY_AFTER = 120.0  # seconds before a failed download is tried again
-_CATCH_UP_TIME = 2.0  # seconds that a search may spend on pending writes,
-_SMALL_BACKLOG = 250  # if there are no more than this many
+_SMALL_BACKLOG = 250  # a search helps with the pending writes if there are no more than this
 _IDLE = 0.5  # seconds without work before memory is handed back
 _QUIET = 0.05  # seconds without a search before background work goes on
 
@@ -97,24 +98,22 @@ class Embedder:
                 self._searches -= 1
                 self._searched_at = time.monotonic()
 
-    def catch_up(self, own: Sequence[str], *, with_target: bool) -> int:
+    def catch_up(self, scope: Scope, own: Sequence[str], seconds: float) -> int:
         """Embed recent writes ahead of a search. Returns how many documents are still pending.
 
         Behind a long backlog, only the documents with the digests in `own` jump the queue.
         """
-        deadline = time.monotonic() + _CATCH_UP_TIME
-        if pending := self.pending(with_target=with_target):
+        deadline = time.monotonic() + seconds
+        if pending := self.pending(scope):
             with suppress(StoreError), self._embedding:
                 if len(pending) > _SMALL_BACKLOG:
                     with self._db.read() as tx:
                         ids = set(tx.exec(select(Document.id).where(col(Document.digest).in_(own))))
-                    self._embed([id for id in pending if id in ids])
+                    self._embed([id for id in pending if id in ids], until=deadline)
                 else:
-                    while time.monotonic() < deadline and (
-                        latest := self.pending(with_target=with_target)[-_BATCH:]
-                    ):
-                        self._embed(latest)
-            pending = self.pending(with_target=with_target)
+                    while time.monotonic() < deadline and (latest := self.pending(scope)[-_BATCH:]):
+                        self._embed(latest, until=deadline)
+            pending = self.pending(scope)
             self.wake()
         return len(pending)
 
@@ -135,9 +134,9 @@ class Embedder:
                     progress(done, len(pending))
         return done
 
-    def pending(self, *, with_target: bool = False) -> list[int]:
+    def pending(self, scope: Scope | None = None) -> list[int]:
         with self._db.read() as tx:
-            return self.load()[1].pending(tx, with_target=with_target)
+            return self.load()[1].pending(tx, scope.kinds if scope else None)
 
     def close(self) -> None:
         self._closed.set()
@@ -182,7 +181,9 @@ class Embedder:
                 return
             self._closed.wait(_QUIET)
 
-    def _embed(self, ids: Sequence[int], *, gives_way: bool = False) -> int:
+    def _embed(
+        self, ids: Sequence[int], *, gives_way: bool = False, until: float = math.inf
+    ) -> int:
         """Embed documents with no lock on the store held. Returns how many texts that took."""
         model = self.load()[0]
         with self._db.read() as tx:
@@ -191,7 +192,8 @@ class Embedder:
         vectors = {}
         for digest, text in texts.items():
             vectors[digest] = model.embed_document(*text)
-            if gives_way and (self._searches or self._closed.is_set()):
+            is_in_the_way = gives_way and (self._searches or self._closed.is_set())
+            if is_in_the_way or time.monotonic() > until:
                 break
         if vectors:
             with self._db.write() as tx:

@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("record_id", sa.String(), nullable=False),
         sa.Column("step_number", sa.Integer(), nullable=False),
         sa.Column("is_memory", sa.Boolean(), nullable=False),
+        sa.Column("is_captured", sa.Boolean(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("target_id", sa.String()),
         sa.Column("digest", sa.String(), nullable=False),
@@ -38,7 +39,9 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_document_digest", "document", ["digest"])
-    op.create_index("ix_document_reach", "document", ["project_id", "step_number", "target_id"])
+    op.create_index(
+        "ix_document_reach", "document", ["project_id", "is_captured", "step_number", "target_id"]
+    )
     op.create_index("ix_document_record_id", "document", ["record_id"])
     op.create_table(
         "embedding",
@@ -59,6 +62,7 @@ def upgrade() -> None:
         "term",
         sa.Column("term", sa.String(), nullable=False),
         sa.Column("documents", sa.Integer(), nullable=False),
+        sa.Column("captured", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("term"),
         sqlite_with_rowid=False,
     )
@@ -105,6 +109,24 @@ def upgrade() -> None:
     op.create_index("ix_session_latest", "session", ["project_id", "last_active_at"])
     op.create_index("ix_session_memory_id", "session", ["memory_id"])
     op.create_table(
+        "conversation",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("client", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("subagent", sa.String(), nullable=False),
+        sa.Column("ledger_id", sa.String()),
+        sa.Column("in_turn", sa.Boolean(), nullable=False),
+        sa.Column("owed", sa.String()),
+        sa.Column("held", sa.JSON(), nullable=False),
+        sa.Column("failures", sa.JSON(), nullable=False),
+        sa.Column("transcript_bytes", sa.Integer(), nullable=False),
+        sa.Column("last_active_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["ledger_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("client", "key", "subagent"),
+    )
+    op.create_index("ix_conversation_ledger_id", "conversation", ["ledger_id"])
+    op.create_table(
         "memory",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
@@ -144,10 +166,13 @@ def upgrade() -> None:
         sa.Column("thought", sa.String(), nullable=False),
         sa.Column("action", sa.String(), nullable=False),
         sa.Column("observation", sa.String(), nullable=False),
+        sa.Column("covered", sa.Boolean(), nullable=False),
+        sa.Column("signature", sa.String()),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "number"),
     )
+    op.create_index("ix_step_signature", "step", ["signature"])
     op.create_table(
         "revision",
         sa.Column("memory_id", sa.String(), nullable=False),
@@ -159,6 +184,17 @@ def upgrade() -> None:
         sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("memory_id", "number"),
+    )
+    op.create_table(
+        "sighting",
+        sa.Column("conversation_id", sa.Integer(), nullable=False),
+        sa.Column("record_id", sa.String(), nullable=False),
+        sa.Column("step_number", sa.Integer(), nullable=False),
+        sa.Column("is_own", sa.Boolean(), nullable=False),
+        sa.Column("covers_from", sa.Integer()),
+        sa.Column("reminded", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["conversation.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("conversation_id", "record_id", "step_number"),
     )
     op.create_table(
         "usage",

@@ -1,0 +1,229 @@
+"""A conversation's ledger: its prompts, responses and failed commands, kept as a session."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypedDict
+
+from sqlalchemy.orm import aliased
+from sqlmodel import col, select
+
+from reasoning_memory.core import commands, frames, indexing, projects, records
+from reasoning_memory.core.call import Call, new_id
+from reasoning_memory.core.projects import Place
+from reasoning_memory.recall.analysis import is_small_talk
+from reasoning_memory.recall.failures import Failure
+from reasoning_memory.recall.snippets import passages, shorten
+from reasoning_memory.store import index
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Conversation, Session, Sighting, Step
+
+THEN = "\nThen: "  # between a failed command's output and what came of it
+
+_STEPS = 200  # the oldest give way
+_TEXT, _OUTPUT, _COMMAND, _TITLE = 2_000, 1_200, 300, 120  # characters
+_OPEN_FAILURES = 3
+_ATTEMPTS = 6
+_LONGEST_SILENCE = timedelta(minutes=30)  # after which a turn is taken to have been cut off
+
+
+class OpenFailure(TypedDict):
+    step: int
+    signature: str
+    attempts: list[str]  # what was done since
+
+
+class Ledger:
+    """Writes to one conversation's ledger, which is made when there is something to keep."""
+
+    def __init__(
+        self, call: Call, tx: Transaction, conversation: Conversation, place: Place
+    ) -> None:
+        self._call, self._tx, self._conversation, self._place = call, tx, conversation, place
+        self._session = tx.get(Session, conversation.ledger_id) if conversation.ledger_id else None
+
+    def prompt(self, text: str) -> None:
+        self._conversation.failures = []
+        step = self._append("prompt", thought=_kept(text, _TEXT))
+        if step and self._session and not is_small_talk(step.text):
+            uncovered = select(Step.number).filter_by(session_id=step.session_id, covered=False)
+            if min(self._tx.exec(uncovered)) == step.number:
+                self._session.title = _title(step.text)
+
+    def response(self, text: str) -> None:
+        self._append("response", observation=_kept(text, _TEXT))
+
+    def end_turn(self) -> None:
+        if self._session:
+            self._session.status = "completed"
+
+    def failed(self, command: str, output: str, failure: Failure) -> None:
+        still_open = []
+        for earlier, step in self._open_failures():
+            if earlier["signature"] == failure.signature:  # so what was tried did not help
+                self._conclude(step, None, "")
+                self._conversation.failures = [{**earlier, "attempts": []}]
+                return
+            if not commands.repeats(command, step.action):
+                still_open.append(earlier)
+        kept = _kept(output, _OUTPUT)
+        kept = kept if failure.line in kept else f"{kept}\n{failure.line}"
+        if new := self._append("tool-call", action=shorten(command, _COMMAND), observation=kept):
+            still_open.append({"step": new.number, "signature": failure.signature, "attempts": []})
+        self._conversation.failures = still_open[-_OPEN_FAILURES:]
+
+    def succeeded(self, command: str = "", edited: Sequence[str] = ()) -> None:
+        """Note a command or an edit under each failure that it may have mended."""
+        done = f"`{shorten(command, _COMMAND)}`" if command else f"editing {', '.join(edited)}"
+        still_open = []
+        for failure, step in self._open_failures():
+            attempts = failure["attempts"]
+            if command and commands.repeats(command, step.action):
+                after = f" after {'; '.join(attempts)}" if attempts else ""
+                self._conclude(step, failure["signature"], f"{done} worked{after}.")
+                continue
+            is_attempt = edited or (command and not commands.only_looks(command))
+            if is_attempt and done not in attempts and len(attempts) < _ATTEMPTS:
+                attempts = [*attempts, shorten(done, _COMMAND)]
+                outcome = f"{'; '.join(attempts)} (the failed command was not seen to pass)."
+                self._conclude(step, failure["signature"], outcome)
+            still_open.append({**failure, "attempts": attempts})
+        self._conversation.failures = still_open
+
+    def turn_start(self) -> int:
+        """The number of the prompt that the agent is working on."""
+        steps = _steps(self._tx, self._session.id) if self._session else []
+        return max((step.number for step in steps if _opens_turn(step)), default=1)
+
+    def cover(self, own: Sequence[Sighting], *, for_good: bool) -> None:
+        """Take out of recall the steps that a session which the agent closed tells better."""
+        for sighting in own:
+            session = self._tx.get(Session, sighting.record_id)
+            if sighting.covers_from is None or not session or not session.conclusion:
+                continue
+            if self._session:
+                steps = _steps(self._tx, self._session.id)
+                covered = [step for step in steps if step.number >= sighting.covers_from]
+                for step in covered:
+                    step.covered = True
+                index.remove(self._tx, self._session.id, {step.number for step in covered})
+            if for_good:
+                sighting.covers_from = None
+
+    def _append(self, kind: str, **texts: Any) -> Step | None:
+        text = "\n".join(filter(None, texts.values()))
+        if not text or (not self._session and is_small_talk(text)):
+            return None
+        session = self._session or self._open(text)
+        last = self._tx.get(Step, (session.id, session.step_count))
+        if last and (last.kind, last.text) == (kind, text):  # two hooks reported one event
+            return None
+        session.step_count += 1
+        session.status, session.last_active_at = "in_progress", self._call.now
+        step = Step(
+            session_id=session.id,
+            number=session.step_count,
+            kind=kind,
+            created_at=self._call.now,
+            **texts,
+        )
+        indexing.save_steps(self._call, self._tx, session, [step])
+        if oldest := self._tx.get(Step, (session.id, step.number - _STEPS)):
+            index.remove(self._tx, session.id, [oldest.number])
+            self._tx.delete(oldest)
+        return step
+
+    def _open(self, text: str) -> Session:
+        self._session = Session(
+            id=new_id(records.SESSION_PREFIX),
+            project_id=projects.ensure(self._call, self._tx, self._place),
+            origin="captured",
+            title=_title(text),
+            agent=self._conversation.client,
+            branch=self._place.branch,
+            created_at=self._call.now,
+            last_active_at=self._call.now,
+        )
+        indexing.save_session(self._call, self._tx, self._session)
+        self._conversation.ledger_id = self._session.id
+        return self._session
+
+    def _open_failures(self) -> list[tuple[OpenFailure, Step]]:
+        return [
+            (failure, step)
+            for failure in self._conversation.failures
+            if (step := self._tx.get(Step, (self._conversation.ledger_id, failure["step"])))
+        ]
+
+    def _conclude(self, step: Step, signature: str | None, outcome: str) -> None:
+        output = step.observation.rpartition(THEN)[0] if step.signature else step.observation
+        step.observation = f"{output}{THEN}{outcome}" if outcome else output
+        step.signature = signature
+        session = self._tx.get_one(Session, step.session_id)
+        indexing.save_steps(self._call, self._tx, session, [step])
+
+
+def of_conversation(tx: Transaction, client: str, key: str) -> list[str]:
+    """The ledgers of a conversation and its subagents."""
+    ids = tx.exec(select(Conversation.ledger_id).filter_by(client=client, key=key))
+    return [id for id in ids if id]
+
+
+def mid_turn(call: Call, tx: Transaction) -> list[str]:
+    """The ledgers of conversations whose agent is at work right now."""
+    main = aliased(Conversation)
+    query = select(Conversation.ledger_id).where(
+        main.client == Conversation.client,
+        main.key == Conversation.key,
+        main.in_turn,
+        main.last_active_at > call.now - _LONGEST_SILENCE,
+    )
+    return [id for id in tx.exec(query) if id]
+
+
+def excerpts(
+    tx: Transaction, ledger: Session, number: int, saved_at: Sequence[datetime] = ()
+) -> list[int]:
+    """The steps that tell the story of a matching one: its prompt, itself and the outcome.
+
+    Nothing if the turn has no outcome, or if a memory that is being shown was saved during it.
+    """
+    turn: list[Step] = []
+    for step in _steps(tx, ledger.id):
+        if _opens_turn(step):
+            if step.number > number:
+                break
+            turn = []
+        turn.append(step)
+    outcomes = [s for s in turn if s.kind != "prompt" and not s.covered]
+    if not outcomes or any(turn[0].created_at <= at <= turn[-1].created_at for at in saved_at):
+        return []
+    telling = [step for step in outcomes if not is_small_talk(step.text)] or outcomes
+    matched = number if number != turn[0].number else telling[0].number
+    return sorted({turn[0].number, matched, telling[-1].number})
+
+
+def last_fix(tx: Transaction, project_id: int, failure: Failure, but: Sequence[str]) -> Step | None:
+    """The latest captured step that met this error and got past it."""
+    query = (
+        select(Step)
+        .join(Session)
+        .where(Step.signature == failure.signature, Session.project_id == project_id)
+        .where(~col(Session.archived), col(Session.id).not_in(but))
+    )
+    return tx.exec(query.order_by(col(Step.created_at).desc()).limit(1)).first()
+
+
+def _steps(tx: Transaction, ledger_id: str) -> Sequence[Step]:
+    return tx.exec(select(Step).filter_by(session_id=ledger_id).order_by(col(Step.number))).all()
+
+
+def _opens_turn(step: Step) -> bool:
+    return step.kind == "prompt" and not is_small_talk(step.text)
+
+
+def _kept(text: str, length: int) -> str:
+    return shorten(frames.strip(text).strip(), length)
+
+
+def _title(text: str) -> str:
+    return shorten(passages(text)[0], _TITLE)
