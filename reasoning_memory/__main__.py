@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 
 def main() -> None:
@@ -10,6 +11,10 @@ def main() -> None:
     # Start-up makes many objects and no garbage; at the default threshold a fifth of it is spent
     # looking for some.
     gc.set_threshold(100_000)
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from reasoning_memory.hooks import process
+
+        process.run(sys.argv[2:])
     from reasoning_memory.cli.app import run
 
     run()

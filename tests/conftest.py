@@ -20,13 +20,14 @@ def scratch_home(tmp_path, monkeypatch):
     home.mkdir()
     shop.mkdir()
     for name in list(os.environ):
-        if name.startswith(("REASONING_MEMORY_", "XDG_", "CLAUDE_", "GIT_")):
+        if name.startswith(("REASONING_MEMORY_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "GIT_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HF_HOME", HUB_CACHE)
     monkeypatch.setenv("REASONING_MEMORY_DB", str(tmp_path / "store" / "memory.db"))
     monkeypatch.setenv("REASONING_MEMORY_MODEL", "none")
     monkeypatch.setenv("REASONING_MEMORY_MODEL_DIR", str(MODEL_DIR))
+    monkeypatch.setenv("REASONING_MEMORY_HOOK_SECONDS", "60")  # a busy machine is no failure
     monkeypatch.chdir(shop)
     return home
 

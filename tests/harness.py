@@ -6,12 +6,14 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import psutil
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory.hooks import faults
 from reasoning_memory.server.app import App
 
 COMMAND = [sys.executable, "-m", "reasoning_memory"]
@@ -122,6 +124,47 @@ def cli(*arguments, expect=0, stdin=None, timeout=200, **variables):
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+class Conversation:
+    """Plays a client's side of the hooks, with a real process for each event."""
+
+    def __init__(self, client="claude", key="one", *options, **fields):
+        self.arguments = ["hook", client, *options]
+        self.fields = {"session_id": key, "cwd": str(Path.cwd()), **fields}
+
+    def send(self, event, **fields):
+        payload = json.dumps({"hook_event_name": event, **self.fields, **fields})
+        done = cli(*self.arguments, stdin=payload)
+        assert not faults.log_file().exists(), faults.log_file().read_text(encoding="utf-8")
+        return json.loads(done.stdout) if done.stdout else {}
+
+    def context(self, event, **fields):
+        reply = self.send(event, **fields)
+        if specific := reply.get("hookSpecificOutput"):
+            assert specific["hookEventName"] == event
+            reply = {"additional_context": specific["additionalContext"]}
+        text = reply.get("additional_context", "")
+        assert len(text) <= 1_500
+        return text
+
+    def prompt(self, text):
+        return self.context("UserPromptSubmit", prompt=text)
+
+    def fail(self, command, output):
+        fields = {"tool_input": {"command": command}, "error": f"Exit code 1\n{output}"}
+        return self.context("PostToolUseFailure", tool_name="Bash", **fields)
+
+    def run(self, command):
+        return self.context("PostToolUse", tool_name="Bash", tool_input={"command": command})
+
+    def used(self, tool, result):
+        blocks = [{"type": "text", "text": result.to_json()}]
+        name = f"mcp__reasoning-memory__{tool}"
+        return self.context("PostToolUse", tool_name=name, tool_response=blocks)
+
+    def stop(self, response=""):
+        return self.send("Stop", last_assistant_message=response)
 
 
 def git(folder, *arguments):

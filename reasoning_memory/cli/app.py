@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.cli import records, render
+from reasoning_memory.cli import records, render, setup
 from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.settings import APP, PREFIX, Settings
@@ -75,6 +75,7 @@ def demo(model: Model = None) -> None:
     play(Settings.load(model=model))
 
 
+app.add_typer(setup.commands)
 app.add_typer(records.commands)
 
 

@@ -105,7 +105,7 @@ def sessions(result: results.Found) -> Lines:
             yield _item(excerpt, "  > ")
         yield "  " + _facts(
             f"`{session.session_id}`",
-            session.status,
+            "captured" if session.captured else session.status,
             f"steps: {session.step_count}",
             session.project and f"project {session.project}",
             _day(session.last_active_at),

@@ -18,10 +18,11 @@ from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
 from reasoning_memory.server.arguments import repair
 from reasoning_memory.server.schemas import flat
 from reasoning_memory.server.tools import TOOLS, Tool
-from reasoning_memory.settings import APP, Settings
+from reasoning_memory.settings import APP, IN_MEMORY, Settings
 
 if TYPE_CHECKING:
     from reasoning_memory.core.api import ReasoningMemory
+    from reasoning_memory.hooks.listener import HookListener
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class App:
     def __init__(self, settings: Settings, memory: "ReasoningMemory | None" = None) -> None:
         self._settings = settings
         self._memory = memory
+        self._hooks: HookListener | None = None
         self._opening = threading.Lock()
         self.server: Server[Any] = Server(
             APP,
@@ -45,16 +47,21 @@ class App:
         for name in settings.toolsets:
             logger.warning("TOOLSETS names %r, which this version does not have.", name)
 
+    def open_soon(self, delay: float) -> None:
+        timer = threading.Timer(delay, self._warm_up)
+        timer.daemon = True
+        timer.start()
+
     def close(self) -> None:
+        if self._hooks:
+            self._hooks.close()
         if self._memory:
             self._memory.close()
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         tools = [tool.describe() for tool in TOOLS.values()]
         if not self._memory:
-            timer = threading.Timer(_WARM_UP_DELAY, self._warm_up)
-            timer.daemon = True
-            timer.start()
+            self.open_soon(_WARM_UP_DELAY)
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(
@@ -111,7 +118,16 @@ class App:
 
                 self._memory = ReasoningMemory(self._settings)
                 self._memory.warm_up()
+                self._listen_for_hooks(self._memory)
             return self._memory
+
+    def _listen_for_hooks(self, memory: "ReasoningMemory") -> None:
+        from reasoning_memory.hooks.listener import HookListener
+
+        try:
+            self._hooks = HookListener(memory) if self._settings.db != IN_MEMORY else None
+        except OSError as error:
+            logger.warning("Hooks cannot reach this server, and will be slower: %s", error)
 
     def _warm_up(self) -> None:
         try:

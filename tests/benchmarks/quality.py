@@ -4,8 +4,12 @@ python -m tests.benchmarks.quality DATA [--model NAME] [PART ...]
 """
 
 import argparse
+import json
+import math
 import random
+import re
 import tempfile
+import uuid
 from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,6 +19,8 @@ import anyio
 
 from reasoning_memory.evaluation import sets
 from reasoning_memory.evaluation.measures import Outcome, figures
+from reasoning_memory.hooks import channel
+from tests.benchmarks import errors
 from tests.harness import Clock, cli, connect, ids, spawn
 
 REPORTS = ("swe", "hdfs", "hive", "activemq")
@@ -35,7 +41,9 @@ async def loaded(labelled, model):
             "REASONING_MEMORY_DB": f"{scratch}/memory.db",
             "REASONING_MEMORY_PROJECT": sets.PROJECT,
         }
-        async with spawn(REASONING_MEMORY_MODEL="none", **settings) as agent:
+        async with spawn(
+            REASONING_MEMORY_MODEL="none", REASONING_MEMORY_AUTO_RECALL_LIMIT="0", **settings
+        ) as agent:
             names = {
                 m.id: await agent.remember(m.summary, context=m.context) for m in labelled.memories
             }
@@ -49,6 +57,7 @@ async def loaded(labelled, model):
                     )
         cli("reindex", "--model", model, timeout=None, **settings)
         async with spawn(REASONING_MEMORY_MODEL=model, **settings) as agent:
+            agent.store = settings["REASONING_MEMORY_DB"]
             yield agent, names
 
 
@@ -126,6 +135,65 @@ async def small(data, model):
         show(f"mean: start, title, store of {size}", rows)
 
 
+async def prompts(data, model):
+    """Hooks are asked in this process, over the channel that a hook process uses."""
+    rows = []
+    for name in REPORTS:
+        labelled, outcomes = read(data, name), []
+        async with loaded(labelled, model) as (agent, names):
+            await agent.recall("ready")
+            for task, relevant, is_foreign in tasks(labelled, names):
+                event = {
+                    "hook_event_name": "UserPromptSubmit",
+                    "prompt": f"{task.title}\n{task.detail}",
+                }
+                outcomes.append(Outcome(pushed(agent.store, event), relevant, is_foreign))
+        rows.append(figures(outcomes))
+        show(f"{name}: prompt hook", rows[-1:])
+    show("mean: prompt hook", rows)
+
+
+async def failures(data, model):
+    """Each error is stored with a fix beside the `swe` set, then met again, and so is its twin."""
+    outputs = errors.produce()
+    labelled = read(data, "swe")
+    for way in ("a memory's context", "a session's step"):
+        async with loaded(labelled, model) as (agent, _):
+            outcomes, fixes = [], []
+            for number, (first, _, _) in enumerate(outputs):
+                fix = f"Follow entry {number} of the runbook"
+                if way == "a memory's context":
+                    fixes.append(await agent.remember(fix, context=first))
+                else:
+                    fixes.append(
+                        (await agent.work("mend the job", first, conclusion=fix))["memory_id"]
+                    )
+            while "warnings" in await agent.call("recall", query="ready") and model != "none":
+                await anyio.sleep(0.5)
+            for fix, (_, again, different) in zip(fixes, outputs, strict=True):
+                for output, relevant in ((again, [fix]), (different, [])):
+                    event = {
+                        "hook_event_name": "PostToolUseFailure",
+                        "tool_name": "Bash",
+                        "error": output,
+                    }
+                    outcomes.append(Outcome(pushed(agent.store, event), relevant))
+        show(f"{len(outputs)} errors, in {way}", [figures(outcomes)])
+
+
+def pushed(store, event):
+    request = channel.Request(
+        client="claude",
+        payload=json.dumps(event | {"session_id": str(uuid.uuid4())}),
+        flags={"project": sets.PROJECT, "capture": "off"},
+        is_local=True,
+        environment={},
+        folder="/",
+        waits_until=math.inf,
+    )
+    return re.findall(r"- \[(\w+)\]", channel.ask(store, request))
+
+
 async def languages(data, model):
     for name in LANGUAGES:
         labelled = read(data, name)
@@ -156,7 +224,9 @@ def show(label, rows):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reports, small, languages, sessions)}
+    parts = {
+        part.__name__: part for part in (reports, small, prompts, failures, languages, sessions)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with a folder for each set")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")

@@ -12,6 +12,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+import uuid
 from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
@@ -115,6 +116,7 @@ async def ours(store):
             start = time.perf_counter()
             assert "warnings" not in await agent.call("recall", query="partition pruning fails")
             print(f"{store.stem}: first recall after a restart {time.perf_counter() - start:.2f} s")
+            agent.store = copy
             yield agent
 
 
@@ -205,8 +207,46 @@ async def calls(options):
             print(f"{label}: resident {resident:.0f} MB, CPU in 5 idle seconds {busy:.2f} s")
 
 
+async def hooks(options):
+    prepare(options.data, options.work)
+    questions, timings = sets.read(options.data / "hive").questions[:100], Timings()
+    program = Path(sys.executable).with_name("reasoning-memory")
+
+    def hook(store, prompt):
+        event = {
+            "hook_event_name": "UserPromptSubmit",
+            "session_id": str(uuid.uuid4()),
+            "prompt": prompt,
+        }
+        command = [program, "hook", "claude", "--db", store, "--project", PROJECT]
+        return anyio.run_process(command, input=json.dumps(event).encode())
+
+    async with ours(options.work / "10000.db") as agent:
+        for question in questions:
+            await timings.take("python -c pass", anyio.run_process([sys.executable, "-c", "pass"]))
+            await timings.take(
+                "recall", agent.client.call_tool("recall", {"query": f"{question.title}?"})
+            )
+            await timings.take("hook, with a server", hook(agent.store, question.title))
+            await anyio.sleep(PAUSE)
+        for question in questions[:50]:
+            await timings.take(
+                "hook, title and detail", hook(agent.store, f"{question.title}\n{question.detail}")
+            )
+            await anyio.sleep(3 * PAUSE)
+    with tempfile.TemporaryDirectory(dir=options.work) as scratch:
+        store = shutil.copy(options.work / "10000.db", scratch)
+        done = [
+            await timings.take("hook, without one", hook(store, q.title)) for q in questions[:15]
+        ]
+    assert any(one.stdout for one in done)
+    timings.show()
+    allowed = 5 * median(timings["python -c pass"]) + median(timings["recall"])
+    print(f"hook / (5 x python + recall): {median(timings['hook, with a server']) / allowed:.2f}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, calls)}
+    parts = {part.__name__: part for part in (startup, calls, hooks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with scale.jsonl.gz, hive and swe")
     parser.add_argument("work", type=Path, help="where the loaded stores are kept between runs")
