@@ -9,6 +9,7 @@ with ReasoningMemory() as memory:
 from typing import TYPE_CHECKING
 
 from reasoning_memory.errors import (
+    ApprovalNeeded,
     InvalidInput,
     ModelError,
     NotFound,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ApprovalNeeded",
     "InvalidInput",
     "ModelError",
     "NotFound",

@@ -3,6 +3,7 @@
 ReasoningMemoryError
 ├── InvalidInput      the call must be sent differently
 ├── NotFound          an id names nothing
+├── ApprovalNeeded    a person must agree first
 ├── SettingsError     a variable, flag or line of config.toml is wrong
 ├── StoreError        the database cannot be opened or written
 ├── HookError         a server could not answer a hook
@@ -20,6 +21,15 @@ class InvalidInput(ReasoningMemoryError):
 
 class NotFound(ReasoningMemoryError):
     """No memory or session has that id."""
+
+
+class ApprovalNeeded(ReasoningMemoryError):
+    """Put `question` to a person. If they agree, call again through `approved_by`."""
+
+    def __init__(self, question: str, command: str) -> None:
+        super().__init__(f"This needs a person's approval. Ask the user to run: {command}")
+        self.question = question
+        self.command = command
 
 
 class SettingsError(ReasoningMemoryError):

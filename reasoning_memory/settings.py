@@ -1,6 +1,7 @@
 """Settings. A flag beats the environment, which beats config.toml."""
 
 import difflib
+import getpass
 import math
 import os
 import tomllib
@@ -34,6 +35,7 @@ class Settings:
     telemetry: bool = False
     capture: bool = True
     remind: bool = False
+    log_level: str = "warning"
 
     @classmethod
     def load(cls, **flags: object) -> Self:
@@ -71,6 +73,13 @@ class Settings:
 
 def config_file() -> Path:
     return platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):  # a container's user may have no name
+        return "the user"
 
 
 def _read(file: Path) -> dict[str, object]:
@@ -120,6 +129,12 @@ def _switch(text: str) -> bool:
     raise ValueError("on or off")
 
 
+def _level(text: str) -> str:
+    if text.lower() not in ("debug", "info", "warning", "error"):
+        raise ValueError("debug, info, warning or error")
+    return text.lower()
+
+
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name for name in text.lower().replace(",", " ").split() if name != "none")
 
@@ -136,4 +151,5 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "telemetry": _switch,
     "capture": _switch,
     "remind": _switch,
+    "log_level": _level,
 }

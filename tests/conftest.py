@@ -10,6 +10,7 @@ from reasoning_memory import ReasoningMemory, Settings
 from reasoning_memory.recall.embedding import models
 from tests.harness import Clock, connect
 
+IN_CI = bool(os.environ.get("REQUIRE_ALL_PARTS"))
 MODEL_DIR = Settings.load().model_dir
 HUB_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
 
@@ -39,6 +40,17 @@ def english(monkeypatch):
     if not source.is_prepared(MODEL_DIR):
         models.load(source, MODEL_DIR)
     monkeypatch.setenv("REASONING_MEMORY_MODEL", "english")
+
+
+@pytest.fixture
+def need():
+    """Skip a test whose outside part is absent. In CI that is a failure."""
+
+    def check(is_there, advice):
+        if not is_there:
+            (pytest.fail if IN_CI else pytest.skip)(advice)
+
+    return check
 
 
 @pytest.fixture

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import psutil
 from mcp import Client, StdioServerParameters
-from mcp.types import Implementation
+from mcp.types import ElicitResult, Implementation
+from typer.testing import CliRunner
 
-from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory import ReasoningMemory, ReasoningMemoryError, Settings
+from reasoning_memory.cli.app import app
 from reasoning_memory.hooks import faults
 from reasoning_memory.server.app import App
 
@@ -33,6 +35,22 @@ class Clock:
 
     def advance(self, **amount):
         self.now += timedelta(**amount)
+
+
+class Person:
+    """Answers a client's questions, and may do something else first."""
+
+    def __init__(self, action="accept", approve=True, meanwhile=lambda: None):
+        self.answer = ElicitResult(
+            action=action, content={"approve": approve} if action == "accept" else None
+        )
+        self.meanwhile = meanwhile
+        self.questions = []
+
+    async def __call__(self, _, form):
+        self.questions.append(form.message)
+        self.meanwhile()
+        return self.answer
 
 
 class Agent:
@@ -92,21 +110,23 @@ def ids(records):
 
 
 @asynccontextmanager
-async def connect(clock, mode="auto", **settings):
+async def connect(clock, mode="auto", person=None, **settings):
     with ReasoningMemory(Settings.load(**settings), clock=clock) as memory:
         server = App(memory.settings, memory).server
-        async with Client(server, mode=mode, client_info=CLIENT) as client:
+        async with Client(
+            server, mode=mode, client_info=CLIENT, elicitation_callback=person
+        ) as client:
             yield Agent(client)
 
 
 @asynccontextmanager
-async def spawn(mode="auto", command=(*COMMAND, "serve"), **variables):
+async def spawn(mode="auto", command=(*COMMAND, "serve"), person=None, **variables):
     """An agent whose server is a process of its own."""
     server = StdioServerParameters(
         command=command[0], args=list(command[1:]), env=os.environ | variables
     )
     earlier = psutil.Process().children()
-    async with Client(server, mode=mode, client_info=CLIENT) as client:
+    async with Client(server, mode=mode, client_info=CLIENT, elicitation_callback=person) as client:
         agent = Agent(client)
         agent.processes = [child for child in psutil.Process().children() if child not in earlier]
         yield agent
@@ -124,6 +144,20 @@ def cli(*arguments, expect=0, stdin=None, timeout=200, **variables):
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def command(*arguments, expect=0, stdin=None):
+    """`cli` without a second of start-up, where the process itself is not the point."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin)
+    if isinstance(result.exception, ReasoningMemoryError):
+        assert expect == 1, result.exception
+        return str(result.exception)
+    assert result.exit_code == expect, result.exception or result.output
+    return result.stderr if expect == 2 else result.stdout
+
+
+def bytes_on_disk(store_file):
+    return b"".join(file.read_bytes() for file in store_file.parent.iterdir()).lower()
 
 
 class Conversation:

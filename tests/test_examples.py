@@ -11,6 +11,8 @@ from tests.harness import spawn
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OUTPUT = {
     "python_api.py": "Staging listens on port 9090\nwas: Staging listens on port 8080\n",
+    "refund_approval.py": "After the restart: paused at review, version 1\n"
+    "Asked: Resume the session?\nDone: completed at refunded, version 2\n",
     "session_flow.py": "The order export was slow because it loaded each customer separately. "
     "Dead ends: added an index on created_at → the planner ignores it\n",
 }

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.cli import records, render, setup
+from reasoning_memory.cli import approvals, records, render, setup
 from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.settings import APP, PREFIX, Settings
@@ -77,6 +77,7 @@ def demo(model: Model = None) -> None:
 
 app.add_typer(setup.commands)
 app.add_typer(records.commands)
+app.add_typer(approvals.commands)
 
 
 @app.command()

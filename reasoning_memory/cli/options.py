@@ -1,15 +1,21 @@
 """The options that commands share, and the store that they lead to."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
 
-from reasoning_memory.settings import Settings
+from reasoning_memory.cli.render import printable
+from reasoning_memory.errors import ApprovalNeeded, InvalidInput
+from reasoning_memory.settings import Settings, user_name
 
 if TYPE_CHECKING:
     from reasoning_memory.core.api import ReasoningMemory
 
+T = TypeVar("T")
+
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask. For people's own scripts.")]
 Db = Annotated[str | None, Option("--db", help="The store's file, or :memory:.")]
 Project = Annotated[str | None, Option("--project", "-p", help="A folder, remote URL or name.")]
 Json = Annotated[bool, Option("--json", help="Print what the matching tool returns.")]
@@ -37,6 +43,24 @@ def open_memory(
 
     settings = Settings.load(db=db, project=project, model=model)
     return ReasoningMemory(settings, agent="cli", background=False)
+
+
+def with_approval(memory: "ReasoningMemory", yes: bool, act: Callable[["ReasoningMemory"], T]) -> T:
+    """Ask on the terminal, never on a pipe, which an agent could answer for itself."""
+    try:
+        return act(memory)
+    except ApprovalNeeded as needed:
+        question = needed.question
+    if not yes:
+        ask(question)
+    return act(memory.approved_by(f"{user_name()}, on the command line", question))
+
+
+def ask(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise InvalidInput("This needs a person's approval. They must run it in a terminal.")
+    if not confirm(printable(question), err=True):
+        raise InvalidInput("It was not approved, and nothing has changed.")
 
 
 def split(tags: list[str] | None) -> list[str]:

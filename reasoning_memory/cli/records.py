@@ -141,7 +141,9 @@ def sessions(
     query: Annotated[
         list[str] | None, Argument(help="What to look for; none gives the latest.")
     ] = None,
-    status: Annotated[str | None, Option(help="in_progress, completed or abandoned.")] = None,
+    status: Annotated[
+        str | None, Option(help="in_progress, paused, completed, abandoned or terminated.")
+    ] = None,
     agent: Agent = None,
     limit: Limit = 20,
     offset: Offset = 0,
@@ -234,19 +236,6 @@ def unpin(id: Id, project: Project = None, db: Db = None, as_json: Json = False)
         render.show(memory.update(id=id, pinned=False), as_json, lambda r: [f"{r.id} · unpinned"])
 
 
-@commands.command()
-def forget(
-    id: Id,
-    undo: Annotated[bool, Option("--undo", help="Bring it back.")] = False,
-    project: Project = None,
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Archive a memory or session."""
-    with open_memory(db, project) as memory:
-        render.show(memory.forget(id=id, undo=undo), as_json, render.changed)
-
-
 def _gather(
     read: Callable[..., Listing], request: dict[str, Any], limit: int, offset: int
 ) -> Listing:
@@ -279,3 +268,9 @@ def _append(record: Record, page: Record) -> None:
             last.observation += step.observation
         else:
             record.steps.append(step)
+    for event in page.events:
+        if record.events and (latest := record.events[-1]).number == event.number:
+            latest.reason += event.reason
+            latest.detail += event.detail
+        else:
+            record.events.append(event)

@@ -127,6 +127,7 @@ def summary(result: results.Summary) -> Lines:
     yield from _section("Decisions", map(_item, result.decisions))
     yield from _section("Dead ends", map(_item, result.dead_ends))
     yield from _section("Last steps", map(_step, result.last_steps))
+    yield from _section("Events", map(_event, result.events))
     yield from _section("Memories", (line for m in result.memories for line in memory_item(m)))
 
 
@@ -149,6 +150,7 @@ def record(result: results.Record) -> Lines:
     if result.context:
         yield f"\n{result.context}"
     yield from _section("Steps", map(_step, result.steps))
+    yield from _section("Events", map(_event, result.events))
     yield from _section("Conclusion", filter(None, (result.conclusion, result.conclusion_warning)))
     yield from _section(
         "Earlier wording", (_item(old.summary, f"{old.revision}. ") for old in result.revisions)
@@ -157,6 +159,15 @@ def record(result: results.Record) -> Lines:
 
 def changed(result: results.Changed) -> Lines:
     yield _facts(result.id, result.status, result.revision and f"revision {result.revision}")
+
+
+def forgotten(result: results.Forgotten) -> Lines:
+    yield from changed(result)
+    yield from _section("Copies that remain", map(_item, result.remaining_copies))
+
+
+def controlled(result: results.Controlled) -> Lines:
+    yield _facts(result.session_id, result.status, f"approved by {result.approved_by}")
 
 
 def remembered(result: results.Remembered) -> Lines:
@@ -174,6 +185,8 @@ def status(result: results.Status) -> Lines:
     yield f"memories  {counts(result.memories)}"
     yield f"sessions  {counts(result.sessions)}"
     yield f"model     {_model(result.model)}"
+    if result.purge:
+        yield "erasure   pending: another program is reading the store"
 
 
 def reindexed(result: results.Reindexed) -> Lines:
@@ -214,6 +227,18 @@ def _explanation(why: results.Explanation) -> Lines:
 def _step(step: results.StepView) -> str:
     text = "\n".join(filter(None, (step.thought, step.action, step.observation)))
     return _item(f"[{step.kind}] {text}", f"{step.number}. ")
+
+
+def _event(event: results.EventView) -> str:
+    return "- " + _facts(
+        event.kind,
+        f"version {event.state_version}",
+        event.node and f"node {event.node}",
+        event.reason_code,
+        event.reason,
+        event.detail,
+        f"approved by {event.approved_by}" if event.approved_by else f"by {event.agent}",
+    )
 
 
 def _section(heading: str, lines: Iterable[str]) -> Lines:

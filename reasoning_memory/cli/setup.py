@@ -1,6 +1,5 @@
 """Commands that connect clients to the server, and check the connection."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from typer import Argument, Context, Exit, Option, Typer, confirm
 from reasoning_memory.cli import render
 from reasoning_memory.cli.options import Db, Json, Model
 from reasoning_memory.errors import InvalidInput
-from reasoning_memory.settings import APP, IN_MEMORY, PREFIX, Settings
+from reasoning_memory.settings import APP
 
 if TYPE_CHECKING:
     from reasoning_memory.install.clients import Client
@@ -33,8 +32,8 @@ Folder = Annotated[
     Option("--project", "-p", help="This project's folder only, not the user's settings."),
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")]
-Remind = Annotated[bool, Option("--remind", help="Ask once for an open session's conclusion.")]
-NoCapture = Annotated[bool, Option("--no-capture", help="Let the hooks recall, but not record.")]
+Remind = Annotated[bool | None, Option(help="Ask once for an open session's conclusion.")]
+Capture = Annotated[bool | None, Option(help="Let the hooks record, not only recall.")]
 
 _RECORDED = (
     "The hooks will record your prompts, the agent's final responses, and failed commands with "
@@ -51,8 +50,8 @@ def install(
     db: Db = None,
     model: Model = None,
     hooks: Annotated[bool, Option(help="Recall and record without being asked.")] = True,
-    no_capture: NoCapture = False,
-    remind: Remind = False,
+    capture: Capture = None,
+    remind: Remind = None,
     pre_approve: Annotated[
         bool | None,
         Option(help="Let the tools that destroy nothing run without a prompt. Default: ask."),
@@ -61,49 +60,36 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Set up your agents: the server, the hooks and the instructions."""
-    from reasoning_memory.install import plans
+    from reasoning_memory.install import installed, plans
     from reasoning_memory.install.clients import CLIENTS, Setup
-    from reasoning_memory.recall.embedding import models
 
     clients = plans.named(names or ()) or [one for one in CLIENTS.values() if one.is_present]
     if not clients:
         raise InvalidInput(f"No client was found. Name the ones to set up: {', '.join(CLIENTS)}.")
-    settings = Settings.load(db=db, model=model)
-    if settings.db == IN_MEMORY:
-        raise InvalidInput("The server and the hooks cannot share :memory:. Give --db a file.")
-    # Clients pass on little of the environment, so what it sets goes on the command line.
-    options = ["--db", settings.db]
-    if model or os.environ.get(f"{PREFIX}MODEL"):
-        source = models.source(settings.model)
-        is_folder = source and isinstance(source.origin, Path)
-        options += ["--model", str(source.origin) if source and is_folder else settings.model]
-    captures = settings.capture and not no_capture
-    hook_options = ["--no-capture"] * (not captures) + ["--remind"] * (remind or settings.remind)
+    folder = _folder(context, project)
+    flags = {"db": db, "model": model, "capture": capture, "remind": remind}
+    settings = {client: installed.settings(client, folder, flags) for client in clients}
 
-    harmless = _harmless_tools()
     can_approve = any(client.name in ("claude", "gemini", "kiro") for client in clients)
     if pre_approve is None and can_approve:
         asks = sys.stdin.isatty() and not dry_run
         question = "Let the memory tools that destroy nothing run without a prompt?"
         pre_approve = True if yes else confirm(question, default=True) if asks else None
-    setup = Setup(
-        plans.launcher(),
-        options,
-        _folder(context, project),
-        hook_options if hooks else None,
-        harmless if pre_approve else (),
+    base = Setup(
+        plans.launcher(), project=folder, approvable=_harmless_tools(), approves=pre_approve
     )
-    plan = plans.to_install(clients, setup, harmless)
+    plan = plans.to_install({one: base.running_with(settings[one], hooks) for one in clients})
     _carry_out(plan, clients, dry_run, advises=True)
+    if not (done := [client for client in clients if client.name in plan.parts]):
+        return
 
-    print(f"\nThe store is {settings.db}.")
-    if captures and any(
-        "hooks" in parts for files in plan.parts.values() for parts in files.values()
-    ):
+    print(f"\nThe store is {' or '.join(sorted({settings[client].db for client in done}))}.")
+    hooked = (one for one in done if any("hooks" in p for p in plan.parts[one.name].values()))
+    if any(settings[client].capture for client in hooked):
         print(_RECORDED)
     if pre_approve is None and can_approve:
         print("To let the tools that destroy nothing run without a prompt, add --pre-approve.")
-    if setup.project:
+    if folder:
         print("These settings hold paths of this machine, so keep them out of git.")
     if not dry_run:
         print(f"Restart your agents. `{APP} doctor` checks the set-up.")
@@ -118,8 +104,8 @@ def uninstall(
     from reasoning_memory.install.clients import CLIENTS, Setup
 
     clients = plans.named(names or ()) or list(CLIENTS.values())
-    setup = Setup(plans.launcher(), project=_folder(context, project))
-    plan = plans.to_uninstall(clients, setup, _harmless_tools())
+    setup = Setup(plans.launcher(), project=_folder(context, project), approvable=_harmless_tools())
+    plan = plans.to_uninstall(clients, setup)
     _carry_out(plan, clients, dry_run, advises=False)
     if not plan.changed:
         other = "leave out --project" if setup.project else "add --project DIR"
@@ -141,8 +127,8 @@ def hook(
     client: Annotated[str, Argument(help="claude, codex, gemini or cursor.")],
     db: Db = None,
     model: Model = None,
-    no_capture: NoCapture = False,
-    remind: Remind = False,
+    capture: Capture = None,
+    remind: Remind = None,
     local: Annotated[bool, Option("--local", help="It is in one project's settings.")] = False,
 ) -> None:
     """Answer a client's event from standard input. `install` has the client call this."""

@@ -1,6 +1,7 @@
 """The one object that the tools, the command line and Python programs all call."""
 
 import atexit
+import copy
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,14 +10,17 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from reasoning_memory.core import (
     budget,
     conversations,
+    erasure,
     memories,
     reads,
     requests,
     searches,
     sessions,
+    snapshots,
     upkeep,
+    workflow,
 )
-from reasoning_memory.core.call import Call
+from reasoning_memory.core.call import Approval, Call
 from reasoning_memory.core.requests import Request
 from reasoning_memory.core.results import Reindexed, Result
 from reasoning_memory.core.secrets import MARK, scrub
@@ -26,7 +30,7 @@ from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.embedder import Embedder
 from reasoning_memory.recall.search import Searcher
 from reasoning_memory.settings import Settings
-from reasoning_memory.store import tables
+from reasoning_memory.store import purging, tables
 from reasoning_memory.store.database import Database
 
 P = ParamSpec("P")
@@ -65,6 +69,7 @@ class ReasoningMemory:
     ) -> None:
         self.settings = settings or Settings.load()
         self.agent = agent
+        self._approval: Approval | None = None
         self._clock = clock
         source = models.source(self.settings.model)
         self._db = Database(self.settings.db)
@@ -74,6 +79,7 @@ class ReasoningMemory:
             else None
         )
         self._searcher = Searcher(self._db, embedder)
+        purging.finish(self._db)
         atexit.register(self.close)  # a thread that is inside the model must not see Python end
 
     start_session = _operation(requests.StartSession, sessions.start)
@@ -88,9 +94,27 @@ class ReasoningMemory:
     get = _operation(requests.Get, reads.get)
     update = _operation(requests.Update, memories.update)
     feedback = _operation(requests.Feedback, memories.feedback)
-    forget = _operation(requests.Forget, memories.forget)
+    forget = _operation(requests.Forget, erasure.forget)
+    session_state = _operation(requests.SessionState, workflow.state)
+    session_control = _operation(requests.SessionControl, workflow.control)
+    session_snapshot = _operation(requests.SessionSnapshot, snapshots.snapshot)
     observe = _operation(requests.Event, conversations.observe)
     status = _operation(requests.Nothing, upkeep.status)
+
+    def as_agent(self, agent: str) -> Self:
+        """The same open store, with another name on what is written."""
+        view = copy.copy(self)
+        view.agent = agent
+        return view
+
+    def approved_by(self, person: str, question: str | None = None) -> Self:
+        """The same open store, for a call that a person has agreed to.
+
+        With the `question` of an ApprovalNeeded, it approves only that, as it stood then.
+        """
+        view = copy.copy(self)
+        view._approval = Approval(scrub(person)[0][:200], question)
+        return view
 
     def reindex(
         self, *, rebuild: bool = False, progress: Callable[[int, int], None] | None = None
@@ -134,7 +158,7 @@ class ReasoningMemory:
 
     def _call(self) -> Call:
         agent = scrub(self.agent)[0][:200]
-        return Call(self.settings, self._db, self._searcher, self._clock(), agent)
+        return Call(self.settings, self._db, self._searcher, self._clock(), agent, self._approval)
 
     def _run(self, model: type[R], run: Callable[[Call, R], T], arguments: dict[str, Any]) -> T:
         call = self._call()
@@ -145,6 +169,8 @@ class ReasoningMemory:
             raise sessions.missing_id(call)
         request = validate(model, arguments)
         _scrub(call, request)
+        if self._db.may_owe_a_purge:
+            purging.finish(self._db)
         result = run(call, request)
         if self._searcher.has_news:
             self._searcher.has_news = False
@@ -160,11 +186,21 @@ def _scrub(call: Call, request: Request) -> None:
     def clean(name: str, value: object) -> object:
         if isinstance(value, list):
             return [clean(name, item) for item in value]
+        if isinstance(value, dict):
+            return {clean(name, key): member(name, key, item) for key, item in value.items()}
         if isinstance(value, Request):
             _scrub(call, value)
         elif isinstance(value, str) and value:
             value, kinds = scrub(value)
             call.warn(*(f"A secret ({kind}) in `{name}` was replaced by {MARK}." for kind in kinds))
+        return value
+
+    def member(name: str, key: str, value: object) -> object:
+        """In JSON, it may be only the key that marks a value as a secret."""
+        value = clean(name, value)
+        if isinstance(value, str) and MARK not in value:
+            pair = f'"{key[-100:]}": "{value[:500]}"'
+            return value if clean(name, pair) == pair else MARK
         return value
 
     for name, value in list(request):

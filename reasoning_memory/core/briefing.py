@@ -39,6 +39,7 @@ _UNFINISHED = (
     .limit(_OPEN_SESSIONS)
 )
 _IN_PROGRESS = _UNFINISHED.where(Session.status == "in_progress")
+_PAUSED = _UNFINISHED.where(Session.status == "paused")
 _TIMED_OUT = _UNFINISHED.where(
     Session.status == "abandoned", Session.timed_out, Session.last_active_at >= bindparam("oldest")
 )
@@ -142,10 +143,10 @@ def new_memories(
 def unfinished(
     call: Call, tx: Transaction, project_id: int | None, but: str = ""
 ) -> Sequence[Session]:
-    """The sessions that someone may want to go on with, the latest first."""
+    """The sessions that someone may want to go on with: the paused ones, then the latest."""
     oldest = call.now - _RESUMABLE - timedelta(hours=call.settings.session_ttl_hours)
     found: list[Session] = []
-    for query in (_IN_PROGRESS, _TIMED_OUT):
+    for query in (_PAUSED, _IN_PROGRESS, _TIMED_OUT):
         if len(found) < _OPEN_SESSIONS:
             found += tx.exec(query, params={"project": project_id, "but": but, "oldest": oldest})
     return found[:_OPEN_SESSIONS]

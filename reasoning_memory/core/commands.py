@@ -5,6 +5,7 @@ import re
 _LOOKS = re.compile(
     r"(?:cat|cd|diff|echo|env|file|find|grep|head|less|ls|nl|pwd|rg|sed -n|sort|stat|tail|test|tree"
     r"|type|wc|which|git (?:blame|branch|diff|grep|log|show|status))(?: |$)"
+    r"|.* --(?:version|help|collect-only|dry-run)(?: |$)"
 )
 _WRAPPER = re.compile(
     r"^(?:\w+=\S* |sudo |time |timeout \S+ |npx |(?:uv|poetry|pdm) run |\S*python[\d.]* -m )+"
@@ -22,6 +23,8 @@ def repeats(command: str, earlier: str) -> bool:
     if not acting:
         return False
     program, operands = _shape(acting[-1])
+    if only_looks(command) and not only_looks(earlier):
+        return False
     return any(
         other == program and operands <= others for other, others in map(_shape, _parts(command))
     )

@@ -81,15 +81,12 @@ def _note_tool_result(
         _sighting(tx, conversation, id)
     if event.session_id and tx.get(Session, event.session_id):
         sighting = _sighting(tx, conversation, event.session_id)
-        if not sighting.is_own:
-            sighting.is_own, sighting.covers_from = True, ledger.turn_start()
+        sighting.is_own, sighting.turns = True, sorted({*sighting.turns, ledger.this_turn()})
 
 
 def _capture(
     event: Event, failure: failures.Failure | None, ledger: Ledger, own: Sequence[Sighting]
 ) -> None:
-    if event.kind == "prompt":  # the last turn may have been cut off before its stop
-        ledger.cover(own, for_good=True)
     if event.capture:
         if event.kind == "prompt":
             ledger.prompt(event.text)
@@ -99,8 +96,8 @@ def _capture(
             ledger.failed(event.command, event.text, failure)
         elif event.kind in ("command", "edit") and not event.failed:
             ledger.succeeded(event.command, event.files)
-    if event.kind in ("tool", "response", "stop", "end"):
-        ledger.cover(own, for_good=False)
+    if event.session_id or event.kind in ("prompt", "response", "stop", "end"):
+        ledger.cover(own)
     if event.kind in ("stop", "end"):
         ledger.end_turn()
 
@@ -130,7 +127,7 @@ def _push(call: Call, tx: Transaction, conversation: Conversation, leads: Leads,
 
 
 def _reminder(tx: Transaction, conversation: Conversation) -> str:
-    due = [sighting for sighting in _open_sessions(tx, conversation) if not sighting.reminded]
+    due = [one for one in _open_sessions(tx, conversation, ["in_progress"]) if not one.reminded]
     for sighting in due:
         sighting.reminded = True
     if not due:
@@ -145,13 +142,15 @@ def _own(tx: Transaction, conversation: Conversation) -> Sequence[Sighting]:
     return tx.exec(select(Sighting).filter_by(conversation_id=conversation.id, is_own=True)).all()
 
 
-def _open_sessions(tx: Transaction, conversation: Conversation) -> Sequence[Sighting]:
+def _open_sessions(
+    tx: Transaction, conversation: Conversation, statuses: Sequence[str] = ("in_progress", "paused")
+) -> Sequence[Sighting]:
     """The conversation's own sessions that its agent has not closed, the latest first."""
     query = (
         select(Sighting)
         .filter_by(conversation_id=conversation.id, is_own=True)
         .join(Session, col(Session.id) == Sighting.record_id)
-        .where((col(Session.status) == "in_progress") | col(Session.timed_out))
+        .where(col(Session.status).in_(statuses) | col(Session.timed_out))
         .where(~col(Session.archived))
     )
     return tx.exec(query.order_by(col(Session.last_active_at).desc())).all()

@@ -19,6 +19,7 @@ from reasoning_memory.store.tables import Conversation, Session, Sighting, Step
 
 THEN = "\nThen: "  # between a failed command's output and what came of it
 
+_UNPROVEN = " (the failed command was not seen to pass)."
 _STEPS = 200  # the oldest give way
 _TEXT, _OUTPUT, _COMMAND, _TITLE = 2_000, 1_200, 300, 120  # characters
 _OPEN_FAILURES = 3
@@ -42,9 +43,12 @@ class Ledger:
         self._session = tx.get(Session, conversation.ledger_id) if conversation.ledger_id else None
 
     def prompt(self, text: str) -> None:
-        self._conversation.failures = []
+        last_turn = self.this_turn()
         step = self._append("prompt", thought=_kept(text, _TEXT))
         if step and self._session and not is_small_talk(step.text):
+            # A failure stays open for one more turn, since the agent may have had to ask first.
+            failures = self._conversation.failures
+            self._conversation.failures = [one for one in failures if one["step"] > last_turn]
             uncovered = select(Step.number).filter_by(session_id=step.session_id, covered=False)
             if min(self._tx.exec(uncovered)) == step.number:
                 self._session.title = _title(step.text)
@@ -82,32 +86,30 @@ class Ledger:
                 self._conclude(step, failure["signature"], f"{done} worked{after}.")
                 continue
             is_attempt = edited or (command and not commands.only_looks(command))
-            if is_attempt and done not in attempts and len(attempts) < _ATTEMPTS:
-                attempts = [*attempts, shorten(done, _COMMAND)]
-                outcome = f"{'; '.join(attempts)} (the failed command was not seen to pass)."
-                self._conclude(step, failure["signature"], outcome)
+            if is_attempt and done not in attempts:
+                attempts = [*attempts, shorten(done, _COMMAND)][-_ATTEMPTS:]
+                self._conclude(step, failure["signature"], "; ".join(attempts) + _UNPROVEN)
             still_open.append({**failure, "attempts": attempts})
         self._conversation.failures = still_open
 
-    def turn_start(self) -> int:
+    def this_turn(self) -> int:
         """The number of the prompt that the agent is working on."""
         steps = _steps(self._tx, self._session.id) if self._session else []
-        return max((step.number for step in steps if _opens_turn(step)), default=1)
+        return max((step.number for step in steps if _opens_turn(step)), default=0)
 
-    def cover(self, own: Sequence[Sighting], *, for_good: bool) -> None:
-        """Take out of recall the steps that a session which the agent closed tells better."""
-        for sighting in own:
-            session = self._tx.get(Session, sighting.record_id)
-            if sighting.covers_from is None or not session or not session.conclusion:
-                continue
-            if self._session:
-                steps = _steps(self._tx, self._session.id)
-                covered = [step for step in steps if step.number >= sighting.covers_from]
-                for step in covered:
-                    step.covered = True
-                index.remove(self._tx, self._session.id, {step.number for step in covered})
-            if for_good:
-                sighting.covers_from = None
+    def cover(self, own: Sequence[Sighting]) -> None:
+        """Take out of recall the turns that a session which the agent closed tells better."""
+        sessions = ((self._tx.get(Session, one.record_id), one.turns) for one in own)
+        turns = {n for session, used in sessions if session and session.conclusion for n in used}
+        if not turns or not self._session:
+            return
+        turn, covered = 0, set()
+        for step in _steps(self._tx, self._session.id):
+            turn = step.number if _opens_turn(step) else turn
+            if turn in turns and not step.covered:
+                step.covered = True
+                covered.add(step.number)
+        index.remove(self._tx, self._session.id, covered)
 
     def _append(self, kind: str, **texts: Any) -> Step | None:
         text = "\n".join(filter(None, texts.values()))
@@ -203,14 +205,16 @@ def excerpts(
 
 
 def last_fix(tx: Transaction, project_id: int, failure: Failure, but: Sequence[str]) -> Step | None:
-    """The latest captured step that met this error and got past it."""
+    """The latest captured step that got past this error, or else the latest that tried."""
     query = (
         select(Step)
         .join(Session)
         .where(Step.signature == failure.signature, Session.project_id == project_id)
         .where(~col(Session.archived), col(Session.id).not_in(but))
     )
-    return tx.exec(query.order_by(col(Step.created_at).desc()).limit(1)).first()
+    latest = tx.exec(query.order_by(col(Step.created_at).desc()).limit(50))
+    same = [step for step in latest if not failure.is_about_another_service_than(step.observation)]
+    return min(same, key=lambda step: step.observation.endswith(_UNPROVEN), default=None)
 
 
 def _steps(tx: Transaction, ledger_id: str) -> Sequence[Step]:

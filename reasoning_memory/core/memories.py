@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlmodel import col, select
+from sqlmodel import select
 
-from reasoning_memory.core import indexing, projects, records, views
+from reasoning_memory.core import indexing, projects, records
 from reasoning_memory.core.call import Call, new_id
 from reasoning_memory.core.categories import categorise
 from reasoning_memory.core.requests import (
     MAX_HEADLINE,
     MAX_TAGS,
     Feedback,
-    Forget,
     NewMemory,
     Remember,
     Update,
@@ -122,14 +121,14 @@ def update(call: Call, request: Update) -> Changed:
         if memory.status != "active":
             call.warn(_how_to_revive(memory))
         indexing.save_memory(call, tx, memory)
-        return _changed(tx, memory, revision=memory.revision)
+        return changed(tx, memory, revision=memory.revision)
 
 
 def feedback(call: Call, request: Feedback) -> Changed:
     with call.db.write() as tx:
         memory = records.memory(call, tx, request.id)
         judge(call, tx, memory, request.verdict, reason=request.reason.strip())
-        return _changed(tx, memory)
+        return changed(tx, memory)
 
 
 def judge(
@@ -152,28 +151,6 @@ def judge(
         if memory.status == "active":
             memory.status = "flagged"
         indexing.save_memory(call, tx, memory)
-
-
-def forget(call: Call, request: Forget) -> Changed:
-    with call.db.write() as tx:
-        record = records.record(call, tx, request.id)
-        if isinstance(record, Memory):
-            restored = "flagged" if record.flag else "active"
-            record.status = restored if request.undo else "archived"
-            indexing.save_memory(call, tx, record)
-            return _changed(tx, record)
-
-        record.archived = not request.undo
-        indexing.save_session(call, tx, record)
-        own = select(Memory.id).filter_by(session_id=record.id, status="active")
-        if record.archived and (
-            kept := tx.exec(own.order_by(col(Memory.created_at)).limit(20)).all()
-        ):
-            call.warn(
-                f"The session's memories stay active until you forget them: {', '.join(kept)}."
-            )
-        project = projects.label(tx, record.project_id)
-        return Changed(id=record.id, status=views.status(record), project=project)
 
 
 def note_usage(
@@ -282,7 +259,7 @@ def _how_to_revive(memory: Memory) -> str:
     return f"{memory.id} is {memory.status} and stays out of recall until a {mend}."
 
 
-def _changed(tx: Transaction, memory: Memory, revision: int | None = None) -> Changed:
+def changed(tx: Transaction, memory: Memory, revision: int | None = None) -> Changed:
     project = projects.label(tx, memory.project_id)
     return Changed(id=memory.id, status=memory.status, revision=revision, project=project)
 

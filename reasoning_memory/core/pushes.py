@@ -8,7 +8,6 @@ from sqlmodel import select
 
 from reasoning_memory.core import briefing, ledgers, records, searches, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import Trail
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk
 from reasoning_memory.recall.failures import Failure
@@ -143,18 +142,20 @@ def _of_session(
         said = " | ".join(text for text in texts if text not in session.title)
         return f"{kind}{where} {title}: {said} {source}"
 
-    state = briefing.open_session(call, tx, session)
+    state, is_paused = briefing.open_session(call, tx, session), session.status == "paused"
     last = state.last_step and f"Last step: {shorten(state.last_step, _STEP)}"
     if lead.why == "unfinished":
         kind = "Unfinished, and probably another agent's now" if state.live else "Unfinished"
+        kind = "Paused for a person's decision" if is_paused else kind
         return " ".join(filter(None, (f"{kind}: {title}.", last, source)))
-    trail = Trail()
-    views.add_trail(tx, session, trail)
+    steps = [one for one in views.whole_trail(tx, session) if isinstance(one, Step)]
+    decisions = [views.line(step) for step in steps if step.kind == "decision"]
+    dead_ends = [views.line(step) for step in steps if step.kind == "dead-end"]
     parts = (
-        f"This conversation's open session: {title}",
-        _list("Decisions", trail.decisions, _TRAIL),
-        _list("Dead ends", trail.dead_ends, _TRAIL),
-        "" if state.last_step in (*trail.decisions, *trail.dead_ends) else last,
+        f"This conversation's {'paused' if is_paused else 'open'} session: {title}",
+        _list("Decisions", decisions, _TRAIL),
+        _list("Dead ends", dead_ends, _TRAIL),
+        "" if state.last_step in (*decisions, *dead_ends) else last,
     )
     return " | ".join(filter(None, parts))
 

@@ -1,8 +1,9 @@
 """Read views of one record. They write nothing."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from sqlmodel import col, func, or_, select
+from sqlmodel import col, func, select
 
 from reasoning_memory.core import budget, projects, records, views
 from reasoning_memory.core.call import Call
@@ -11,11 +12,11 @@ from reasoning_memory.core.results import Part, Record, StepView, Summary, Wordi
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Memory, Revision, Session, Step, Usage
+from reasoning_memory.store.tables import Memory, Revision, Session, SessionEvent, Step
 
 _REVISIONS = 5
 _MEMORIES = 50
-_STEP_OVERHEAD = 150  # bytes of a step without its text
+_FIELD_NAMES = 60  # bytes, for those of a step's or an event's texts
 
 Slot = tuple[Part, str, str]  # a field of a result, and all the text that belongs in it
 
@@ -41,12 +42,7 @@ def get(call: Call, request: Get) -> Record:
 def summarise(call: Call, request: Summarise) -> Summary:
     with call.db.read() as tx:
         session = records.session(call, tx, request.session_id)
-        told_again = select(Usage.memory_id).filter_by(session_id=session.id, event="told")
-        own = or_(
-            Memory.session_id == session.id,
-            Memory.id == session.memory_id,
-            col(Memory.id).in_(told_again),
-        )
+        own = records.memories_of(session, "told")
         groups = tx.exec(
             select(Memory.category, Memory.agent, Memory.project_id, func.count())
             .where(own)
@@ -119,6 +115,11 @@ def _describe_session(tx: Transaction, session: Session, record: Record) -> Iter
         view = StepView(number=step.number, kind=step.kind, created_at=step.created_at)
         for name in ("thought", "action", "observation"):
             yield view, name, getattr(step, name)
+    events = select(SessionEvent).filter_by(session_id=session.id)
+    for event in tx.exec(events.order_by(col(SessionEvent.number))):
+        shell = views.event_view(event).model_copy(update={"reason": "", "detail": ""})
+        for name in ("kind", "reason", "detail"):
+            yield shell, name, getattr(event, name)
 
 
 def _fill(record: Record, slots: Iterable[Slot], offset: int) -> None:
@@ -129,15 +130,16 @@ def _fill(record: Record, slots: Iterable[Slot], offset: int) -> None:
         if start < len(text):
             if room is None:
                 room = max(budget.MAX_BYTES - budget.size(record) - 100, 600)
-            is_new_step = isinstance(part, StepView) and part not in record.steps[-1:]
-            room -= _STEP_OVERHEAD * is_new_step
+            listed: list[Any] = record.steps if isinstance(part, StepView) else record.events
+            is_new = part is not record and part not in listed[-1:]
+            room -= budget.size(part) + _FIELD_NAMES if is_new else 0
             piece = budget.prefix_within(text[start:], room)
             # A step that would fit the next page whole is not cut in two.
             if position > offset and len(piece) < len(text) < 2_000:
                 piece = ""
-            setattr(part, name, piece)
-            if piece and isinstance(part, StepView) and is_new_step:
-                record.steps.append(part)
+            setattr(part, name, piece or getattr(part, name))
+            if piece and is_new:
+                listed.append(part)
             room -= budget.json_bytes(piece)
             if start + len(piece) < len(text):
                 record.next_offset = position + start + len(piece)

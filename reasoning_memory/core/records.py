@@ -1,15 +1,25 @@
 """Finds a memory or a session by its id, or by an alias that a caller made."""
 
-from sqlmodel import select
+from sqlalchemy import ColumnElement
+from sqlmodel import col, or_, select
 
 from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Alias, Memory, Session
+from reasoning_memory.store.tables import Alias, Memory, Session, Usage
 
 MEMORY_PREFIX = "mem_"
 SESSION_PREFIX = "sess_"
+SNAPSHOT_PREFIX = "snap_"
+
+STOPPED = {
+    "completed": "completed and takes no more steps. "
+    "Start a new session, or store a late finding with `remember`.",
+    "paused": "paused for a person's decision, and cannot change until then. "
+    "`session_control` with `resume` asks them, or they can run `reasoning-memory approve`.",
+    "terminated": "terminated, which is final. Start a new session.",
+}
 
 
 def is_ours(id: str) -> bool:
@@ -54,6 +64,24 @@ def unarchived(call: Call, tx: Transaction, id: str, project: str | None = None)
             "Start a session of your own with `title`."
         )
     return found
+
+
+def in_progress(call: Call, tx: Transaction, id: str, *, or_completed: bool = False) -> Session:
+    """A session whose work may go on. An abandoned one may, and the caller reopens it."""
+    found = unarchived(call, tx, id)
+    if (reason := STOPPED.get(found.status)) and not (or_completed and found.status == "completed"):
+        raise InvalidInput(f"{found.id} is {reason}")
+    return found
+
+
+def memories_of(session: Session, *events: str) -> ColumnElement[bool]:
+    """The memories that a session wrote, and those with which it had one of the usage events."""
+    used = select(Usage.memory_id).where(
+        Usage.session_id == session.id, col(Usage.event).in_(events)
+    )
+    return or_(
+        Memory.session_id == session.id, Memory.id == session.memory_id, col(Memory.id).in_(used)
+    )
 
 
 def _behind_alias(call: Call, tx: Transaction, name: str, project: str | None) -> str:

@@ -2,10 +2,11 @@
 
 import math
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from reasoning_memory.core import jsonvalues
 from reasoning_memory.core.categories import CATEGORIES
 
 MAX_TEXT = 100_000
@@ -46,12 +47,14 @@ Tag = Annotated[str, Field(max_length=100), AfterValidator(_not_blank), AfterVal
 Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS)]
 # Any name passes here, because other tools' names are mapped later. Agents are shown only ours.
 CategoryName = Annotated[Name, Field(json_schema_extra={"enum": list(CATEGORIES)})]
+Json = Annotated[dict[str, Any], AfterValidator(jsonvalues.within_limits)]
+Pointer = Annotated[str, Field(max_length=2_000)]
 Limit = Annotated[int, Field(ge=1, le=100)]
 Offset = Annotated[int, Field(ge=0, le=1_000_000_000)]
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 Reach = Literal["project", "global"]
-SessionStatus = Literal["in_progress", "completed", "abandoned"]
+SessionStatus = Literal["in_progress", "completed", "abandoned", "paused", "terminated"]
 MemoryStatus = Literal["active", "flagged", "archived"]
 StepKind = Literal["note", "decision", "dead-end", "prompt", "response", "tool-call"]
 Verdict = Literal["used", "irrelevant", "stale", "wrong", "unsafe"]
@@ -237,6 +240,47 @@ class Feedback(Request):
 class Forget(Request):
     id: Name
     undo: bool = False
+    erase: bool = Field(default=False, description="Delete for good. The user must approve")
+
+    @model_validator(mode="after")
+    def _goes_one_way(self) -> "Forget":
+        self._at_most_one("undo", "erase")
+        return self
+
+
+class SessionState(Request):
+    session_id: Name
+    state: Json | None = Field(default=None, description="A JSON merge patch: null deletes a key")
+    node: Name | None = Field(default=None, description="The stage that the work has reached")
+    expected_version: Offset | None = Field(default=None, description="Refuse unless it is current")
+    json_schema: Json | None = Field(
+        default=None, alias="schema", description="A JSON Schema that the state must keep to"
+    )
+    path: Pointer | None = Field(default=None, description="A JSON Pointer, to read a part")
+    offset: Offset = 0
+
+
+class SessionControl(Request):
+    session_id: Name
+    action: Literal["pause", "resume", "terminate"]
+    reason: Filled
+    reason_code: Name | None = None
+    payload: Json | None = Field(default=None, description="What is asked, or what was decided")
+
+
+class SessionSnapshot(Request):
+    session_id: Name | None = Field(default=None, description="To freeze that session")
+    snapshot_id: Name | None = Field(default=None, description="To read that snapshot")
+    fork: bool = Field(default=False, description="With snapshot_id: start a session from it")
+    path: Pointer | None = Field(default=None, description="A JSON Pointer into the state")
+    offset: Offset = 0
+
+    @model_validator(mode="after")
+    def _names_one(self) -> "SessionSnapshot":
+        self._at_most_one("session_id", "snapshot_id")
+        if not self.snapshot_id and (self.fork or not self.session_id):
+            raise ValueError("Send `session_id` to freeze one, or `snapshot_id` to read or fork")
+        return self
 
 
 class Event(Request):

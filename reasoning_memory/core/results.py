@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 _ALWAYS_PRESENT = ("related_memories", "results")
+_VERBATIM = ("state",)  # the caller's own JSON
 
 
 class Part(BaseModel):
@@ -23,7 +24,7 @@ class Part(BaseModel):
         return compact(self.to_dict())
 
 
-def compact(body: dict[str, Any]) -> str:
+def compact(body: object) -> str:
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -32,9 +33,9 @@ def _without_empties(value: Any) -> Any:
         return [_without_empties(item) for item in value]
     if isinstance(value, dict):
         return {
-            name: _without_empties(item)
+            name: item if name in _VERBATIM else _without_empties(item)
             for name, item in value.items()
-            if name in _ALWAYS_PRESENT or item not in ("", [], {})
+            if name in (*_ALWAYS_PRESENT, *_VERBATIM) or item not in ("", [], {})
         }
     return value
 
@@ -88,6 +89,20 @@ class StepView(Overview):
     created_at: datetime
 
 
+class EventView(Overview):
+    number: int
+    kind: str
+    after_step: int
+    state_version: int
+    node: str | None = None
+    reason: str = ""
+    reason_code: str | None = None
+    detail: str = ""  # the patch or the payload, as JSON
+    agent: str
+    approved_by: str | None = None
+    created_at: datetime
+
+
 class SessionView(Overview):
     session_id: str
     title: str
@@ -122,6 +137,8 @@ class Trail(Overview):
     decisions: list[str] = []
     dead_ends: list[str] = []
     last_steps: list[StepView] = []
+    events: list[EventView] = []  # the latest
+    event_count: int | None = None
 
 
 class Started(Result):
@@ -160,6 +177,7 @@ class Found(Page):
     results: list[SessionView]
     session: SessionView | None = None
     steps: list[StepView] = []
+    events: list[EventView] = []
     project: str | None = None
 
 
@@ -237,6 +255,7 @@ class Record(Page):
     conclusion: str = ""
     conclusion_warning: str | None = None
     steps: list[StepView] = []
+    events: list[EventView] = []
     category: str | None = None
     tags: list[str] = []
     project: str
@@ -264,6 +283,57 @@ class Changed(Result):
     project: str
 
 
+class Forgotten(Changed):
+    purge: str | None = None  # of an erased record's bytes: done, or pending
+    remaining_copies: list[str] = []
+
+
+class StatePage(Page):
+    """A state, or a part of one. If that is too large, a page of its JSON text."""
+
+    session_id: str
+    node: str | None = None
+    state_version: int
+    state: Any = None
+    state_json: str = ""
+    truncated: bool | None = None
+    project: str
+
+
+class StateView(StatePage):
+    status: str
+    memory_refs: list[str] = []
+    data_classes: list[str] = []
+
+
+class Controlled(Result):
+    session_id: str
+    status: str
+    state_version: int
+    approved_by: str | None = None
+    project: str
+
+
+class FrozenMemory(Overview):
+    id: str
+    revision: int
+    summary: str
+    context: str = ""
+    category: str
+    tags: list[str] = []
+
+
+class Frozen(StatePage):
+    """A snapshot. After a fork, `session_id` is the new session."""
+
+    snapshot_id: str
+    status: str | None = None  # of a fork
+    step_count: int
+    created_at: datetime
+    memories: list[FrozenMemory] = []
+    steps: list[StepView] = []
+
+
 class Push(Result):
     """What a hook hands to the agent."""
 
@@ -288,6 +358,7 @@ class Status(Result):
     sessions: dict[str, int] = {}
     oldest_memory_at: datetime | None = None
     newest_memory_at: datetime | None = None
+    purge: str | None = None  # pending, while erased bytes are still on the disk
     model: ModelStatus
 
 

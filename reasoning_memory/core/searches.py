@@ -12,7 +12,14 @@ from reasoning_memory.core import budget, projects, records, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.categories import categorise
 from reasoning_memory.core.requests import Find, ListMemories, Recall, moment
-from reasoning_memory.core.results import Explained, Explanation, Found, Recalled
+from reasoning_memory.core.results import (
+    EventView,
+    Explained,
+    Explanation,
+    Found,
+    Recalled,
+    StepView,
+)
 from reasoning_memory.recall import ranking, tuning
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.recall.ranking import Match, Signals
@@ -172,20 +179,24 @@ def find(call: Call, request: Find) -> Found:
 
 
 def _replay(call: Call, request: Find, id: str) -> Found:
-    """A session's steps in order; with a query, those that share a term with it."""
+    """A session's steps and events in order; with a query, those that share a term with it."""
     limit = request.limit or _STEPS
     with call.db.read() as tx:
         session = records.session(call, tx, id, request.project)
-        in_order = select(Step).where(Step.session_id == session.id).order_by(col(Step.number))
-        if wanted := set(terms(request.query)):
-            matching = [step for step in tx.exec(in_order) if wanted.intersection(terms(step.text))]
-            steps: Sequence[Step] = matching[request.offset :][: limit + 1]
-        else:
-            steps = tx.exec(in_order.offset(request.offset).limit(limit + 1)).all()
+        trail = views.whole_trail(tx, session)
         view = views.session_view(tx, session, session.project_id)
         budget.fit(view, 3_000)
         result = Found(results=[], session=view, project=projects.label(tx, session.project_id))
-    budget.page(result, result.steps, [views.step_view(s) for s in steps], request.offset, limit)
+    if wanted := set(terms(request.query)):
+        trail = [one for one in trail if wanted.intersection(terms(one.text))]
+    items = [
+        views.step_view(one) if isinstance(one, Step) else views.event_view(one)
+        for one in trail[request.offset :][: limit + 1]
+    ]
+    page: list[StepView | EventView] = []
+    budget.page(result, page, items, request.offset, limit)
+    result.steps = [one for one in page if isinstance(one, StepView)]
+    result.events = [one for one in page if isinstance(one, EventView)]
     return result
 
 

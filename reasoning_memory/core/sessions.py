@@ -68,10 +68,10 @@ def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
 
     with call.db.write() as tx:
         session = records.unarchived(call, tx, session.id)
-        if session.status == "completed":
-            call.warn("This session is completed and takes no more steps. Start one for new work.")
+        if session.status in records.STOPPED:
+            call.warn(f"This session is {records.STOPPED[session.status]}")
         else:
-            _reopen(call, tx, session)
+            reopen(call, tx, session)
         result = briefing.compose(call, tx, session, findings, _abandon_idle(call, tx))
         result.title = session.title
         views.add_trail(tx, session, result)
@@ -85,13 +85,8 @@ def add_step(call: Call, request: AddStep) -> StepsAdded:
     findings = briefing.search_steps(call, new, session.project_id)
 
     with call.db.write() as tx:
-        session = records.unarchived(call, tx, session.id)
-        if session.status == "completed":
-            raise InvalidInput(
-                f"{session.id} is completed and takes no more steps. "
-                "Start a new session, or store a late finding with `remember`."
-            )
-        _reopen(call, tx, session)
+        session = records.in_progress(call, tx, session.id)
+        reopen(call, tx, session)
         numbers = _append(call, tx, session, new, request.kind)
         return StepsAdded(
             session_id=session.id,
@@ -106,7 +101,7 @@ def complete(call: Call, request: CompleteSession) -> Completed:
     conclusion = request.conclusion.strip()
     category = categorise(request.category)[0] if request.category else None
     with call.db.write() as tx:
-        session = records.unarchived(call, tx, request.session_id)
+        session = records.in_progress(call, tx, request.session_id, or_completed=True)
         used = {m.id: m for m in (records.memory(call, tx, id) for id in request.used_memory_ids)}
 
         if (session.status, session.conclusion) != (
@@ -210,7 +205,7 @@ def _append(
     return [step.number for step in steps]
 
 
-def _reopen(call: Call, tx: Transaction, session: Session) -> None:
+def reopen(call: Call, tx: Transaction, session: Session) -> None:
     if session.status == "abandoned":
         call.warn("The session had been abandoned, and is in progress again.")
         session.withheld = False

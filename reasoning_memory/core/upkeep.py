@@ -11,7 +11,7 @@ from reasoning_memory.core.requests import Nothing
 from reasoning_memory.core.results import ModelStatus, Reindexed, Status
 from reasoning_memory.recall.analysis import is_english
 from reasoning_memory.recall.embedding import models
-from reasoning_memory.store import index
+from reasoning_memory.store import index, purging
 from reasoning_memory.store.tables import Memory, Project, Session
 
 _LANGUAGE_SAMPLE = 200
@@ -20,6 +20,7 @@ _LANGUAGE_SAMPLE = 200
 def status(call: Call, _: Nothing) -> Status:
     place = projects.locate(call, None)
     model = _model_status(call)
+    is_purged = purging.finish(call.db)
     with call.db.read() as tx:
         memories = tx.exec(select(Memory.status, func.count()).group_by(Memory.status)).all()
         sessions = tx.exec(select(Session.status, func.count()).group_by(Session.status)).all()
@@ -48,6 +49,7 @@ def status(call: Call, _: Nothing) -> Status:
             sessions=dict(sessions),
             oldest_memory_at=oldest,
             newest_memory_at=newest,
+            purge=None if is_purged else "pending",
             model=model,
         )
 

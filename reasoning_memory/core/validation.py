@@ -25,6 +25,7 @@ _ADVICE = {
     "string_unicode": "is not valid Unicode. Send it as UTF-8",
     "list_type": "must be a list",
     "model_type": "must be an object",
+    "dict_type": "must be a JSON object",
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
     "int_parsing": "must be a whole number",
@@ -52,7 +53,7 @@ def _explain(model: type[Request], fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         if len(path) > 1:
             model = get_args(model.model_fields[str(path[0])].annotation)[0]
-        if not (valid := model.model_fields):
+        if not (valid := [field.alias or name for name, field in model.model_fields.items()]):
             return f"{where}is not an argument. Send none."
         return (
             f"{where}is not an argument. Did you mean `{nearest(str(path[-1]), valid)}`? "

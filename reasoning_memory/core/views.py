@@ -6,10 +6,17 @@ from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
 from reasoning_memory.core import projects
-from reasoning_memory.core.results import RecalledMemory, SessionView, Source, StepView, Trail
+from reasoning_memory.core.results import (
+    EventView,
+    RecalledMemory,
+    SessionView,
+    Source,
+    StepView,
+    Trail,
+)
 from reasoning_memory.recall.snippets import GAP, passages, shorten, snippet
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Memory, Session, Step
+from reasoning_memory.store.tables import Memory, Session, SessionEvent, Step
 
 _SUMMARY = 600  # characters of a summary that are shown whole
 _SNIPPET = 600
@@ -124,6 +131,19 @@ def step_view(step: Step) -> StepView:
     return StepView.model_validate(step, from_attributes=True)
 
 
+def event_view(event: SessionEvent) -> EventView:
+    return EventView.model_validate(event, from_attributes=True)
+
+
+def whole_trail(tx: Transaction, session: Session) -> list[Step | SessionEvent]:
+    steps = tx.exec(select(Step).filter_by(session_id=session.id))
+    events = tx.exec(select(SessionEvent).filter_by(session_id=session.id))
+    return sorted(
+        [*steps, *events],
+        key=lambda one: (one.number, 0) if isinstance(one, Step) else (one.after_step, one.number),
+    )
+
+
 def add_trail(tx: Transaction, session: Session, result: Trail) -> None:
     result.decisions, more_decisions = _lines(tx, [session.id], "decision", _TRAIL)
     result.dead_ends, more_dead_ends = _lines(tx, [session.id], "dead-end", _TRAIL)
@@ -131,6 +151,15 @@ def add_trail(tx: Transaction, session: Session, result: Trail) -> None:
         Step.session_id == session.id, Step.number > session.step_count - _LAST_STEPS
     )
     result.last_steps = [step_view(step) for step in tx.exec(last.order_by(col(Step.number)))]
+    latest = (
+        select(SessionEvent)
+        .filter_by(session_id=session.id)
+        .where(SessionEvent.number > session.event_count - _TRAIL)
+    )
+    result.events = [
+        event_view(event) for event in tx.exec(latest.order_by(col(SessionEvent.number)))
+    ]
+    result.event_count = session.event_count or None
     result.truncated = more_decisions or more_dead_ends or None
 
 

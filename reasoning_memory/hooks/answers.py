@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,10 +27,10 @@ def answer(request: Request, open_memory: Callable[[], "ReasoningMemory"]) -> st
     if not (event := adapter.read(payload)):
         return ""
     folder = _folder(adapter, payload, request)
-    if not request["is_local"] and _has_own_hooks(folder, (invoked, adapter)):
+    settings = Settings.of_process(request["environment"], request["flags"])
+    if not request["is_local"] and _is_set_up_apart(folder, {invoked, adapter}, settings.db):
         return ""
 
-    settings = Settings.of_process(request["environment"], request["flags"])
     may_remind = event.pop("may_remind", False)
     push = open_memory().observe(
         client=adapter.name,
@@ -78,11 +77,21 @@ def _folder(adapter: Adapter, payload: Payload, request: Request) -> Path:
     return next((Path(root) for root in named if root and current.is_relative_to(root)), current)
 
 
-def _has_own_hooks(folder: Path, adapters: Iterable[Adapter]) -> bool:
-    """A project that was installed into by itself may have a store of its own. Keep out of it."""
-    for adapter in adapters:
-        for parent in (folder, *folder.parents):
-            with suppress(OSError, ValueError):
-                if f" hook {adapter.command} --local" in read_text(parent / adapter.project_file):
-                    return True
-    return False
+def _is_set_up_apart(folder: Path, adapters: Iterable[Adapter], store: str) -> bool:
+    """True in a project that has hooks or a store of its own. The user's hooks keep out."""
+
+    def has(file: Path, pattern: str) -> bool:
+        try:
+            return bool(re.search(pattern, read_text(file), re.DOTALL))
+        except (OSError, ValueError):
+            return False
+
+    ours = re.escape(json.dumps(store, ensure_ascii=False))
+    other_store = rf'reasoning.memory[^]]*?"serve",\s*"--db",\s*+(?!{ours})'
+    return any(
+        has(parent / adapter.project_hooks, f" hook {adapter.command} --local")
+        or has(parent / adapter.project_servers, other_store)
+        for adapter in adapters
+        for parent in (folder, *folder.parents)
+        if parent != Path.home()
+    )

@@ -24,7 +24,8 @@ class Adapter:
     read: Callable[[Payload], Fields | None]  # None: an event that we have no use for
     context: Callable[[Payload, str], Payload]
     one_more_turn: Callable[[str], Payload]
-    project_file: str  # where a project's own hooks are
+    project_hooks: str  # where a project's own settings are
+    project_servers: str
     folder_variable: str = ""
 
 

@@ -15,7 +15,7 @@ from reasoning_memory.hooks.channel import Request
 
 _SECONDS = 3.0
 _VALUES = ("--db", "--project", "--model")
-_SWITCHES = {"--remind": ("remind", "on"), "--no-capture": ("capture", "off")}
+_SWITCHES = ("--remind", "--no-remind", "--capture", "--no-capture")
 _VARIABLES = ("REASONING_MEMORY_", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
 
 
@@ -78,7 +78,7 @@ def _flags(options: list[str]) -> dict[str, str]:
     for option in rest:
         name, _, value = option.partition("=")
         if option in _SWITCHES:
-            flags.update([_SWITCHES[option]])
+            flags[option.rpartition("-")[2]] = "off" if option.startswith("--no-") else "on"
         elif name in _VALUES:
             flags[name.removeprefix("--")] = value or next(rest, "")
         else:

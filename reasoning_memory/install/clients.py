@@ -8,13 +8,14 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import platformdirs
 
 from reasoning_memory import guidance
+from reasoning_memory.errors import InvalidInput
 from reasoning_memory.hooks.clients import ADAPTERS, claude, gemini
 from reasoning_memory.install import jsonc
 from reasoning_memory.install.edits import (
@@ -27,7 +28,8 @@ from reasoning_memory.install.edits import (
     lookup,
     without_snippet,
 )
-from reasoning_memory.settings import APP
+from reasoning_memory.recall.embedding import models
+from reasoning_memory.settings import APP, IN_MEMORY, Settings
 from reasoning_memory.textfiles import read_text
 
 _HOOK_SECONDS = 10  # the client's own limit; a hook ends itself well before
@@ -42,7 +44,20 @@ class Setup:
     options: Sequence[str] = ()  # for the server and the hooks alike
     project: Path | None = None  # None: for the user
     hook_options: Sequence[str] | None = ()  # None: no hooks
-    approved: Sequence[str] = ()  # tools
+    approvable: Sequence[str] = ()  # the tools that destroy nothing
+    approves: bool | None = None  # None: leave that as it is
+
+    def running_with(self, settings: Settings, hooks: bool) -> "Setup":
+        """Clients pass on little of the environment, so these go on the command line."""
+        if settings.db == IN_MEMORY:
+            raise InvalidInput("The server and the hooks cannot share :memory:. Give --db a file.")
+        options = ["--db", settings.db]
+        if settings.model != Settings.model:
+            source = models.source(settings.model)
+            is_folder = source and isinstance(source.origin, Path)
+            options += ["--model", str(source.origin) if source and is_folder else settings.model]
+        for_hooks = ["--no-capture"] * (not settings.capture) + ["--remind"] * settings.remind
+        return replace(self, options=options, hook_options=for_hooks if hooks else None)
 
     def server(self, *more: str) -> dict[str, Any]:
         command, *arguments = self.launcher
@@ -82,7 +97,7 @@ def is_our_hook(handler: Any) -> bool:
 
 def _claude(setup: Setup, home: Path) -> Iterator[Change]:
     if root := setup.project:
-        servers, settings = root / ".mcp.json", root / ADAPTERS["claude"].project_file
+        servers, settings = root / ".mcp.json", root / ADAPTERS["claude"].project_hooks
         nested = root / ".claude/CLAUDE.md"
         notes = (
             nested if nested.exists() and not (root / "CLAUDE.md").exists() else root / "CLAUDE.md"
@@ -171,9 +186,9 @@ def _vscode(setup: Setup, home: Path) -> Iterator[Change]:
 
 def _kiro(setup: Setup, home: Path) -> Iterator[Change]:
     folder = setup.project / ".kiro" if setup.project else home
-    approved = {"autoApprove": list(setup.approved)} if setup.approved else {}
-    entry = Entry(("mcpServers", APP), setup.server() | approved)
-    yield Change(folder / "settings/mcp.json", "server", entry)
+    file = folder / "settings/mcp.json"
+    yield Change(file, "server", Entry(("mcpServers", APP), setup.server()))
+    yield from _approvals(setup, file, ("mcpServers", APP, "autoApprove"), "")
     yield _snippet(folder / f"steering/{APP}.md")
 
 
@@ -207,8 +222,9 @@ def _grouped_hooks(
 
 
 def _approvals(setup: Setup, file: Path, path: tuple[str, ...], prefix: str) -> Iterator[Change]:
-    if rules := [prefix + tool for tool in setup.approved]:
-        yield Change(file, "approvals", Items(path, rules, rules.__contains__))
+    rules = [prefix + tool for tool in setup.approvable]
+    if setup.approves is not None:
+        yield Change(file, "approvals", Items(path, rules * setup.approves, rules.__contains__))
 
 
 def _snippet(file: Path, opening: str = "", front_matter: str = "") -> Change:

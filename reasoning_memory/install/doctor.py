@@ -3,25 +3,22 @@
 import os
 import shlex
 import shutil
-import sqlite3
 import tempfile
-import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import anyio
 
+from reasoning_memory.core.api import ReasoningMemory
 from reasoning_memory.core.results import Part, Result
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.hooks import faults
-from reasoning_memory.install import jsonc, plans
-from reasoning_memory.install.clients import CLIENTS, Client, Setup, is_our_hook
-from reasoning_memory.install.edits import Entry, Items, Snippet, TomlTable, lookup, without_snippet
-from reasoning_memory.settings import APP, IN_MEMORY, PREFIX, Settings
-from reasoning_memory.textfiles import read_text
+from reasoning_memory.install import installed, plans
+from reasoning_memory.install.clients import CLIENTS, Client
+from reasoning_memory.settings import APP, Settings
+from reasoning_memory.store.database import Database
 
 _HANDSHAKE_SECONDS = 30
 _RECENT = timedelta(days=7)
@@ -51,7 +48,7 @@ def examine(db: str | None, project: Path) -> Diagnosis:
         for client in CLIENTS.values()
         for scope in (None, project)
         if scope != Path.home()
-        for finding in _client(client, Setup(plans.launcher(), project=scope))
+        for finding in _client(client, scope)
     ]
     none = Finding(
         check="clients", state="note", detail="None is set up.", fix=f"Run `{APP} install`."
@@ -67,8 +64,6 @@ def _fault(check: str, error: ReasoningMemoryError) -> Finding:
 
 
 def _store_and_model(settings: Settings) -> Iterator[Finding]:
-    from reasoning_memory.core.api import ReasoningMemory
-
     try:
         with ReasoningMemory(settings, background=False) as memory:
             memory.check_store()
@@ -130,86 +125,56 @@ def _handshake(settings: Settings) -> Finding:
     return Finding(check="handshake", state="fault", detail=detail, fix=fix)
 
 
-def _client(client: Client, setup: Setup) -> Iterator[Finding]:
-    check = f"{client.title} ({'this project' if setup.project else 'user'})"
-    where = f" --project {shlex.quote(str(setup.project))}" if setup.project else ""
-    reinstall = f"`{APP} install {client.name}{where}`"
-    server: list[str] = []
-    hooks: list[list[str]] = []
-    missing: list[str] = []
-    for file, what, edit in client.changes(setup, client.folder()):
-        try:
-            text = read_text(file) if file.exists() else ""
-            if isinstance(edit, Entry | TomlTable):
-                server = _server(edit, text)
-            elif isinstance(edit, Items):
-                found = _hooks(edit, text)
-                hooks += found
-                missing += [] if found else [edit.path[-1]]
-            elif isinstance(edit, Snippet) and server and without_snippet(text) == text:
-                detail = f"{file} lacks the instructions, so the agent may not use its tools."
-                yield Finding(check=check, state="note", detail=detail, fix=f"Run {reinstall}.")
-        except (OSError, ValueError) as error:
-            if what != "instructions":
-                detail, fix = f"{file} cannot be read: {error}.", f"Mend it, then run {reinstall}."
-                yield Finding(check=check, state="fault", detail=detail, fix=fix)
-                return
+def _client(client: Client, project: Path | None) -> Iterator[Finding]:
+    check = f"{client.title} ({'this project' if project else 'user'})"
+    found = installed.read(client, project)
+    command = [APP, "install", client.name, *(["--project", str(project)] if project else [])]
+    is_hookless = found.server and found.missing_hooks and not found.hooks
+    reinstall = f"Run `{shlex.join(command + ['--no-hooks'] * bool(is_hookless))}`."
 
-    if problem := _problem(server, hooks, missing):
-        yield Finding(check=check, state="fault", detail=problem, fix=f"Run {reinstall} again.")
-    elif server:
-        detail = f"server{' and hooks' if hooks else ''}, on {_store_of(server)}"
+    if found.unreadable:
+        yield Finding(
+            check=check, state="fault", detail=found.unreadable, fix=f"Mend it. {reinstall}"
+        )
+    elif problem := _problem(found):
+        yield Finding(check=check, state="fault", detail=problem[0], fix=problem[1] or reinstall)
+    elif found.server:
+        detail = f"server{' and hooks' if found.hooks else ''}, on {_store_of(found.server)}"
         yield Finding(check=check, state="ok", detail=detail)
-    elif client.is_present and not setup.project:
-        detail = "It is here, but not set up."
-        yield Finding(check=check, state="note", detail=detail, fix=f"Run {reinstall}.")
+        if found.lacks_instructions:
+            detail = f"{found.lacks_instructions} lacks the instructions for the agent."
+            yield Finding(check=check, state="note", detail=detail, fix=reinstall)
+    elif client.is_present and not project:
+        yield Finding(
+            check=check, state="note", detail="It is here, but not set up.", fix=reinstall
+        )
 
 
-def _problem(server: list[str], hooks: Sequence[list[str]], missing: Sequence[str]) -> str | None:
+def _problem(found: installed.Installed) -> tuple[str, str] | None:
+    """What is wrong, and the fix if installing again is not."""
+    server, hooks = found.server, found.hooks
     if hooks and not server:
-        return "It has our hooks, but not the server."
+        return "It has our hooks, but not the server.", ""
     for command in filter(None, (server, *hooks)):
         if not shutil.which(command[0]):
-            return f"It runs {command[0]}, which is missing or not executable."
-    if hooks and missing:
-        return f"These hooks are missing: {', '.join(missing)}."
+            return f"It runs {command[0]}, which is missing or not executable.", ""
+    if hooks and found.missing_hooks:
+        return f"These hooks are missing: {', '.join(found.missing_hooks)}.", ""
+    if hooks and found.hooks_off_in:
+        return "All hooks are switched off.", f"Remove disableAllHooks from {found.hooks_off_in}."
     if len(stores := {_store_of(command) for command in (server, *hooks)}) > 1:
-        return f"The server and the hooks use different stores: {', '.join(sorted(stores))}."
-    if server and (store := _store_of(server)) != IN_MEMORY and Path(store).exists():
+        return f"The server and the hooks use different stores: {', '.join(sorted(stores))}.", ""
+    if server and Path(store := _store_of(server)).is_file():
         try:
-            with closing(sqlite3.connect(f"{Path(store).as_uri()}?mode=rw", uri=True)) as opened:
-                opened.execute("SELECT version_num FROM alembic_version")
-        except (sqlite3.Error, ValueError) as error:
-            return f"Its store {store} cannot be read ({error}). `{APP} doctor --db` says more."
+            Database(store).close()
+        except ReasoningMemoryError as error:
+            fault = _fault("", error)
+            return fault.detail, fault.fix
     return None
 
 
-def _server(edit: Entry | TomlTable, text: str) -> list[str]:
-    """The command that a client starts, with a store from its environment put as a flag."""
-    if isinstance(edit, TomlTable):
-        entry = lookup(tomllib.loads(text), (edit.parent, edit.name), dict)
-    else:
-        entry = lookup(jsonc.loads(text.strip() or "{}"), edit.path, dict)
-    if not entry or not (command := entry.get("command")):
-        return []
-    words = (
-        command
-        if isinstance(command, list)
-        else [command, *lookup({"args": []} | entry, ["args"], list)]
-    )
-    variables: Any = entry.get("env") or entry.get("environment")
-    store = variables.get(f"{PREFIX}DB") if isinstance(variables, dict) else None
-    return [*map(str, words), *(["--db", str(store)] if store else [])]
-
-
-def _hooks(edit: Items, text: str) -> list[list[str]]:
-    items = lookup(jsonc.loads(text.strip() or "{}"), edit.path, list) or ()
-    groups = (item.get("hooks") or [item] for item in items if isinstance(item, dict))
-    return [shlex.split(one["command"]) for group in groups for one in group if is_our_hook(one)]
-
-
 def _store_of(command: list[str]) -> str:
-    return command[command.index("--db") + 1] if "--db" in command[:-1] else "the default store"
+    return installed.option(command, "--db") or "the default store"
 
 
 def _hook_log() -> Finding:

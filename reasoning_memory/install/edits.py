@@ -85,6 +85,9 @@ class Items:
             self._without(text, [item for _, item in self._ours(clean)]), self.path, clean
         )
 
+    def is_in(self, text: str) -> bool:
+        return bool(self._ours(text))
+
     def _without(self, text: str, kept: Sequence[object]) -> str:
         for place, item in reversed(self._ours(text)):
             if item not in kept:

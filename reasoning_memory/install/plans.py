@@ -4,7 +4,7 @@ import difflib
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -80,10 +80,10 @@ def named(names: Sequence[str]) -> list[Client]:
     return list(found.values())
 
 
-def to_install(clients: Sequence[Client], setup: Setup, approvable: Sequence[str]) -> Plan:
+def to_install(setups: Mapping[Client, Setup]) -> Plan:
     plan = Plan()
-    for client in clients:
-        everything = list(_everything(client, setup, approvable))
+    for client, setup in setups.items():
+        everything = list(_everything(client, setup))
         for path, what, edit in client.changes(setup, client.folder()):
             file = plan.file(path)
             with _understanding(file):
@@ -102,11 +102,11 @@ def to_install(clients: Sequence[Client], setup: Setup, approvable: Sequence[str
     return plan
 
 
-def to_uninstall(clients: Sequence[Client], setup: Setup, approvable: Sequence[str]) -> Plan:
+def to_uninstall(clients: Sequence[Client], setup: Setup) -> Plan:
     plan = Plan()
     for client in clients:
-        changes = list(_everything(client, setup, approvable))
-        for path, what, _ in changes:
+        changes = list(_everything(client, setup))
+        for path, what, edit in changes:
             file = plan.file(path)
             receipt, before = file.receipt, file.text
             if receipt and set(receipt.clients) - {client.name}:  # another one reads it too
@@ -122,16 +122,19 @@ def to_uninstall(clients: Sequence[Client], setup: Setup, approvable: Sequence[s
             if receipt:
                 file.receipt = None
                 plan.retired.append((file, receipt))
-            if file.text != before or file.path in plan.parts.get(client.name, ()):
+            was_there = (
+                isinstance(edit, Items)
+                and file.text != file.original
+                and edit.is_in(file.original or "")
+            )
+            if file.text != before or was_there:
                 plan.note(client, file, what)
     return plan
 
 
-def _everything(client: Client, setup: Setup, approvable: Sequence[str]) -> Iterator[Change]:
+def _everything(client: Client, setup: Setup) -> Iterator[Change]:
     """Whatever an install with any options may have added, also to the notes it chose back then."""
-    for change in client.changes(
-        replace(setup, hook_options=(), approved=approvable), client.folder()
-    ):
+    for change in client.changes(replace(setup, hook_options=(), approves=True), client.folder()):
         yield change
         for name in _OTHER_NOTES if change.what == "instructions" else ():
             other = change.file.with_name(name)

@@ -79,6 +79,7 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
 
 
 _cached_chunk_terms = lru_cache(maxsize=8_000)(_chunk_terms)
+clear_cache = _cached_chunk_terms.cache_clear
 
 
 def _stem(word: str) -> str:

@@ -18,7 +18,8 @@ _EXCEPTION = re.compile(
 )
 _COMPLAINT = re.compile(
     r"(?i)(?:^|[\s\[])(?:error|fatal|panic|ERR!)(?:\[\w+\]| [A-Z]+\d+)?[:\]]|panicked at"
-    r"|^(?:npm (?:error|ERR!)|E:|FAILED|E {3}) "
+    r"|^(?:npm (?:error|ERR!)|E:|FAILED|E {3}|(?:--- )?FAIL:|\u25cf|! \[[a-z ]+\]) "
+    r"|^\* What went wrong|^\S+:\d+:\d+: [A-Z]+\d+ "
 )
 _TROUBLE = re.compile(
     r"(?i)\b(?:not found|no such|denied|refused|cannot|can't|could not|couldn't|unable to|invalid"
@@ -27,10 +28,11 @@ _TROUBLE = re.compile(
 )
 # Lines that follow any failure of a tool, and say nothing of this one.
 _WRAP_UP = re.compile(
-    r"(?i)^(?:exit code:? \d|traceback |at |file \"|warning|hint:|note:|usage:|try '|[=_-]{3})"
+    r"(?i)^(?:exit code:? \d|traceback |at |file \"|warning|hint:|note:|usage:|try '|[=_-]{4})"
     r"|\*\*\* \[|returned \d+ exit|exit(?:ed with)? (?:code|status)|complete log|could not compile"
     r"|aborting due|not recoverable|^npm \S+ (?:code|errno|syscall|path) |^\d+ (?:failed|errors?)"
     r"|^throw |^raise |: warning:|: in (?:member )?function |^in file included "
+    r"|^failed \(|^test(?: suite)?s: |build failed|failed to push some|\.{3}failed$"
 )
 
 _FILE = r"(?<![\w.~@+/\\-])(?:[A-Za-z]:)?[\w.~@+/\\-]++"
@@ -44,6 +46,7 @@ _VARYING = re.compile(
 _PATH = re.compile(r"(?<![\w.~@+/\\-])(?:[A-Za-z]:)?[\w.~@+-]*+(?:[/\\][\w.@+-]*+)++")
 _WORD = re.compile(r"\w+(?:[.:/@-]+\w+)*")
 _STATUS = re.compile(r"(?i)\b(http|status|error|code|returned):? ([45]\d\d)\b")
+_SERVICE_PORT = re.compile(r"(?::|port )(3306|5432|5672|6379|9092|9200|11211|27017)\b")
 _NUMBER = re.compile(r"v?\d[\d.:_-]*[a-z]{,3}")
 _SUBJECT = re.compile(r"['\"`\u2018]([\w./@-]+)['\"`\u2019]|(?:^|: )([a-z][\w.-]*)(?=: )")
 _NOISE = frozenset(
@@ -58,7 +61,6 @@ _UNSPECIFIC = frozenset(
 class Failure:
     line: str  # that states the error
     words: tuple[str, ...]  # those of it that stay the same from one occurrence to the next
-    is_stated: bool  # False if the line is merely the last one
 
     @property
     def signature(self) -> str:
@@ -68,7 +70,14 @@ class Failure:
     def query(self) -> str:
         return " ".join(_steady(self.line).split())
 
+    def is_about_another_service_than(self, text: str) -> bool:
+        """Addresses are ignored, but 5432 and 6379 are not two addresses of one thing."""
+        ours, theirs = (set(_SERVICE_PORT.findall(one)) for one in (self.line, text))
+        return bool(ours and theirs and not ours & theirs)
+
     def is_quoted_in(self, text: str) -> bool:
+        if self.is_about_another_service_than(text):
+            return False
         theirs = _spaced(_words(text))
         # People often leave out an exception's name.
         is_named = len(self.words) > 4 and self.words[0].endswith(("error", "exception"))
@@ -114,7 +123,7 @@ def describe(output: str) -> Failure | None:
     for line in [*stated, *lines[::-1][:3]]:
         words = _words(line)[:_WORDS]
         if len(words) > (line not in stated) and not _UNSPECIFIC.issuperset(words):
-            return Failure(line.strip(), words, line in stated)
+            return Failure(line.strip(), words)
     return None
 
 
@@ -124,7 +133,7 @@ def looks_failed(output: str) -> bool:
     return any(
         _EXCEPTION.match(line)
         or _COMPLAINT.search(line)
-        or re.search(r"(?i): (?:command not found|no such file|permission denied)", line)
+        or re.search(r"(?i): (?:command not found|no such file|permission denied|\*{3} )", line)
         for line in ending
     )
 
@@ -136,7 +145,7 @@ def _cut(line: str) -> str:
 def _steady(text: str) -> str:
     def file_name(path: re.Match[str]) -> str:
         name = re.split(r"[/\\]", path[0].rstrip("."))[-1]
-        if re.search(r"\.[A-Za-z]", name):
+        if re.search(r"\.[A-Za-z]", name) or path[0].startswith(("./", "../")):
             return re.sub(r"\d+", "", name)
         is_name = re.fullmatch(r"@?[\w-]+/[\w-]+", path[0])  # a package, or a remote's branch
         return path[0] if is_name else ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reasoning_memory.recall import ranking, tuning, vocabulary
+from reasoning_memory.recall import analysis, ranking, tuning, vocabulary
 from reasoning_memory.recall.embedding.embedder import Embedder
 from reasoning_memory.recall.query import Query, probes
 from reasoning_memory.recall.ranking import Match
@@ -46,6 +46,13 @@ class Searcher:
         index.put(tx, entries)
         self._written.extend(entry.digest for entry in entries if entry.target_id)
         self.has_news = True
+
+    def drop_erased(self) -> None:
+        """Rid this process of what was just erased. Others do so at their next search."""
+        analysis.clear_cache()
+        if self.embedder and self.embedder.loaded:
+            self.embedder.clear_caches()
+            self.embedder.pending()  # which brings the matrix up to date
 
     def search(
         self,

@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-import traceback
 from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 from mcp import types
+from mcp.server.caching import CacheHint
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
@@ -15,10 +15,12 @@ from reasoning_memory import __version__, guidance
 from reasoning_memory.core.results import compact
 from reasoning_memory.core.validation import nearest, validate
 from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
+from reasoning_memory.server import approvals, prompts
 from reasoning_memory.server.arguments import repair
+from reasoning_memory.server.resources import Resources
 from reasoning_memory.server.schemas import flat
-from reasoning_memory.server.tools import TOOLS, Tool
-from reasoning_memory.settings import APP, IN_MEMORY, Settings
+from reasoning_memory.server.tools import TOOLS, TOOLSETS, Tool
+from reasoning_memory.settings import APP, IN_MEMORY, PREFIX, Settings, user_name
 
 if TYPE_CHECKING:
     from reasoning_memory.core.api import ReasoningMemory
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _WARM_UP_DELAY = 0.05  # seconds: long enough for the tool list to be on the wire
+_LISTS_HOLD_FOR = 600_000  # milliseconds; they change only with the version or the settings
 
 
 class App:
@@ -37,15 +40,31 @@ class App:
         self._memory = memory
         self._hooks: HookListener | None = None
         self._opening = threading.Lock()
+        self._tools = {
+            name: tool for name, tool in TOOLS.items() if tool.toolset in (None, *settings.toolsets)
+        }
+        readable = Resources(self._open)
+        fixed = CacheHint(ttl_ms=_LISTS_HOLD_FOR, scope="public")
         self.server: Server[Any] = Server(
             APP,
             version=__version__,
             instructions=guidance.read("server-instructions").strip(),
+            cache_hints={
+                "tools/list": fixed,
+                "prompts/list": fixed,
+                "resources/templates/list": fixed,
+            },
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_resources=readable.list,
+            on_list_resource_templates=readable.list_templates,
+            on_read_resource=readable.read,
+            on_list_prompts=prompts.list_prompts,
+            on_get_prompt=prompts.get_prompt,
         )
-        for name in settings.toolsets:
-            logger.warning("TOOLSETS names %r, which this version does not have.", name)
+        self.server.middleware.append(approvals.seal())
+        for name in set(settings.toolsets) - TOOLSETS:
+            logger.warning("TOOLSETS has no %r. It takes: %s.", name, ", ".join(sorted(TOOLSETS)))
 
     def open_soon(self, delay: float) -> None:
         timer = threading.Timer(delay, self._warm_up)
@@ -59,40 +78,61 @@ class App:
             self._memory.close()
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        tools = [tool.describe() for tool in TOOLS.values()]
+        tools = [tool.describe() for tool in self._tools.values()]
         if not self._memory:
             self.open_soon(_WARM_UP_DELAY)
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
         client = context.session.client_params
         agent = (client.client_info.name.strip() if client else "") or "agent"
-        return await anyio.to_thread.run_sync(
-            self._answer, params.name, params.arguments or {}, agent, abandon_on_cancel=True
-        )
 
-    def _answer(self, name: str, arguments: dict[str, Any], agent: str) -> types.CallToolResult:
-        started, failure = time.perf_counter(), None
+        async def attempt(approved: str | None) -> types.CallToolResult:
+            return await anyio.to_thread.run_sync(
+                self._answer, params, agent, approved, abandon_on_cancel=True
+            )
+
         try:
-            if name not in TOOLS:
-                raise InvalidInput(f"There is no such tool. Did you mean `{nearest(name, TOOLS)}`?")
-            result = self._run(TOOLS[name], arguments, agent)
+            return await approvals.negotiate(context, params, attempt)
         except ReasoningMemoryError as error:
-            failure, result = type(error).__name__, _failure(str(error))
+            return _failure(str(error))
+
+    def _answer(
+        self, params: types.CallToolRequestParams, agent: str, approved: str | None
+    ) -> types.CallToolResult:
+        """`approved` is the question that the client's user has said yes to."""
+        tool, started, failure = self._tool(params.name), time.perf_counter(), None
+        try:
+            return self._run(tool, params.arguments or {}, agent, approved)
+        except ReasoningMemoryError as error:
+            failure = type(error).__name__
+            raise
         except Exception as error:
             failure = type(error).__name__
-            # The frames only: an exception's message may quote what the user wrote.
-            logger.error(
-                "%s in %s:\n%s", failure, name, "".join(traceback.format_tb(error.__traceback__))
+            logger.exception("A fault in %s.", tool.name)
+            return _failure(
+                f"{tool.name} met a fault in the server ({failure}). Its log says where."
             )
-            result = _failure(f"{name} met a fault in the server ({failure}). Its log says where.")
-        if self._memory and name in TOOLS:
-            self._memory.record_call(name, (time.perf_counter() - started) * 1000, failure)
-        return result
+        finally:
+            milliseconds = (time.perf_counter() - started) * 1000
+            logger.info("%s: %s in %.0f ms", tool.name, failure or "ok", milliseconds)
+            if self._memory:
+                self._memory.record_call(tool.name, milliseconds, failure)
 
-    def _run(self, tool: Tool, arguments: dict[str, Any], agent: str) -> types.CallToolResult:
+    def _tool(self, name: str) -> Tool:
+        if name in self._tools:
+            return self._tools[name]
+        if name in TOOLS:
+            raise InvalidInput(
+                f"`{name}` is off. The user can set {PREFIX}TOOLSETS={TOOLS[name].toolset}."
+            )
+        raise InvalidInput(f"There is no such tool. Did you mean `{nearest(name, self._tools)}`?")
+
+    def _run(
+        self, tool: Tool, arguments: dict[str, Any], agent: str, approved: str | None
+    ) -> types.CallToolResult:
         repairs: list[str] = []
         arguments = repair(arguments, flat(tool.request), repairs)
         if not tool.operation:
@@ -101,8 +141,9 @@ class App:
                 content=[types.TextContent(text=guidance.read("usage-guide"))]
             )
 
-        memory = self._open()
-        memory.agent = agent
+        memory = self._open().as_agent(agent)
+        if approved:
+            memory = memory.approved_by(f"{user_name()}, in {agent}", approved)
         result = getattr(memory, tool.operation)(**arguments)
         result.warnings += repairs[:1]
         body = result.to_dict()

@@ -53,6 +53,8 @@ def _coerce(name: str, value: Any, schema: Schema, warnings: list[str]) -> Any:
             _coerce(name, item, schema["items"], warnings) for item in _as_list(name, value, schema)
         )
         return [item for item in items if item is not None] or None
+    if schema["type"] == "object" and "properties" not in schema:  # the caller's own JSON
+        return _parse(name, value) if isinstance(value, str) else value
     if schema["type"] == "object":
         if isinstance(value, str):  # a bare text is its first field: a thought, or a summary
             is_json = re.match(r"\s*\{\s*[\"']", value)
@@ -105,7 +107,7 @@ def _parse(name: str, text: str) -> Any:
             return json.loads(json.dumps(ast.literal_eval(text.strip()[: 2 * MAX_TEXT])))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise InvalidInput(
-                f"`{name}` looks like JSON but is cut off or malformed. Send it as a JSON array."
+                f"`{name}` is cut off or is not JSON. Send it as a JSON array or object."
             ) from None
 
 

@@ -1,14 +1,13 @@
 """Serves one client over standard input and output, and ends when that client does."""
 
-import logging
 import os
-import sys
 import threading
 from typing import NoReturn
 
 import anyio
 from mcp.server.stdio import stdio_server
 
+from reasoning_memory.server import logs
 from reasoning_memory.server.app import App
 from reasoning_memory.settings import Settings
 
@@ -17,7 +16,7 @@ _UNLISTED_SECONDS = 2.0  # a client that has cached our tools never lists them, 
 
 
 def serve(settings: Settings) -> NoReturn:
-    logging.basicConfig(stream=sys.stderr, format="reasoning-memory: %(message)s")
+    logs.to_stderr(settings.log_level)
     anyio.run(_serve, App(settings))
     raise AssertionError("the process ends inside _serve")
 

@@ -20,6 +20,7 @@ class Tool:
     request: type[requests.Request]
     result: type[results.Result] | None
     effect: Literal["reads", "adds", "removes"]
+    toolset: str | None = None  # None: always there
 
     def describe(self) -> types.Tool:
         return types.Tool(
@@ -153,8 +154,42 @@ _TOOLS = (
         "Call when the user wants a memory or session dropped. Archives it; undo brings it back.",
         "forget",
         requests.Forget,
-        results.Changed,
+        results.Forgotten,
         "removes",
+    ),
+    Tool(
+        "session_state",
+        "Read or change a session's state",
+        "Call to keep a long task's JSON state and current node, or with only session_id to read "
+        "them. Send expected_version when others may write too.",
+        "session_state",
+        requests.SessionState,
+        results.StateView,
+        "adds",
+        "workflow",
+    ),
+    Tool(
+        "session_control",
+        "Pause, resume or terminate a session",
+        "Call with pause when the work must wait for a person's decision. resume and terminate "
+        "ask that person first. Terminating is final.",
+        "session_control",
+        requests.SessionControl,
+        results.Controlled,
+        "removes",
+        "workflow",
+    ),
+    Tool(
+        "session_snapshot",
+        "Freeze, read or fork a snapshot",
+        "Call before a risky step, to freeze a session's state, steps and recalled memories. Read "
+        "it back by snapshot_id, or fork a new session from it.",
+        "session_snapshot",
+        requests.SessionSnapshot,
+        results.Frozen,
+        "adds",
+        "workflow",
     ),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}
+TOOLSETS = {tool.toolset for tool in _TOOLS if tool.toolset}

@@ -39,6 +39,7 @@ class Database:
     def __init__(self, location: str) -> None:
         self.location = location
         self.path = None if location == IN_MEMORY else Path(location)
+        self.may_owe_a_purge = False  # kept by `purging`
         # Threads queue here, because SQLite's own waiting is a sleep-and-retry loop.
         self._writing = threading.RLock()
         # An in-memory store is a single connection, so its readers must queue too.
@@ -88,6 +89,13 @@ class Database:
             raise StoreError(f"The store {self.location} failed its check. {_ADVICE['CORRUPT']}")
         with self.write() as tx:
             sql(tx, "UPDATE alembic_version SET version_num = version_num")
+
+    @contextmanager
+    def alone(self, seconds: float) -> Iterator[sqlite3.Connection]:
+        """A connection outside any transaction, which waits that long for other processes."""
+        with self._writing, self._explained(), closing(self._connect()) as connection:
+            connection.execute(f"PRAGMA busy_timeout={int(seconds * 1000)}")
+            yield connection
 
     def lock(self, purpose: str) -> FileLock | None:
         """A lock among the processes that share this store; None if there can be no others."""

@@ -19,8 +19,9 @@ Traits = NDArray[Any]
 class Matrix:
     """Row `i` belongs to document `i`."""
 
-    def __init__(self, model: str, width: int) -> None:
+    def __init__(self, model: str, width: int, on_removal: Callable[[], None]) -> None:
         self.model = model
+        self._on_removal = on_removal
         self._vectors = np.zeros((0, width), np.float32)
         self._traits = np.zeros(0, _TRAITS)
         self._rows = 0
@@ -66,6 +67,9 @@ class Matrix:
         )
         while rows := changes.fetchmany(_ROWS_AT_ONCE):
             self._grow(sql(tx, "SELECT max(document_id) + 1 FROM change").fetchone()[0])
+            if gone := [row[1] for row in rows if not row[2] and self._traits[row[1]]["embedded"]]:
+                self._vectors[gone] = 0
+                self._on_removal()
             self._traits[[row[1] for row in rows]] = np.array([row[3:] for row in rows], _TRAITS)
             embedded = [row for row in rows if row[2]]
             vectors = np.frombuffer(b"".join(row[2] for row in embedded), "<f2")

@@ -54,6 +54,8 @@ class Session(Table, table=True):
     conclusion: str = ""
     memory_id: str | None = Field(default=None, index=True)  # what the conclusion became
     step_count: int = 0
+    event_count: int = 0
+    forked_from: str | None = Field(default=None, index=True)  # the session that it copied
     created_at: datetime
     last_active_at: datetime
 
@@ -78,6 +80,58 @@ class Step(Table, table=True):
         return "\n".join(filter(None, (self.thought, self.action, self.observation)))
 
 
+class State(Table, table=True):
+    session_id: str = _part_of("session.id", primary_key=True)
+    version: int = 0
+    node: str | None = None
+    data: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    json_schema: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+
+
+class SessionEvent(Table, table=True):
+    """A change of a session's state or status. With the steps, these make its trail."""
+
+    __tablename__ = "session_event"
+
+    session_id: str = _part_of("session.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    after_step: int
+    kind: str  # state, pause, resume, terminate or fork
+    state_version: int
+    node: str | None = None
+    reason: str = ""
+    reason_code: str | None = None
+    detail: str = ""  # the patch or the payload, as JSON
+    agent: str
+    approved_by: str | None = None
+    created_at: datetime
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.kind, self.node, self.reason, self.detail)))
+
+
+class Snapshot(Table, table=True):
+    """Steps and revisions never change, so it names them. Erasure then has no copy to find."""
+
+    id: str = Field(primary_key=True)
+    session_id: str = _part_of("session.id", index=True)
+    step_count: int
+    version: int
+    node: str | None = None
+    data: dict[str, Any] = Field(sa_type=JSON)
+    json_schema: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    created_at: datetime
+
+
+class SnapshotMemory(Table, table=True):
+    __tablename__ = "snapshot_memory"
+
+    snapshot_id: str = _part_of("snapshot.id", primary_key=True)
+    memory_id: str = _part_of("memory.id", primary_key=True, index=True)
+    revision: int
+
+
 class Memory(Table, table=True):
     __table_args__ = (
         Index("ix_memory_latest", "project_id", "created_at"),
@@ -94,6 +148,7 @@ class Memory(Table, table=True):
     tags: list[str] = Field(sa_type=JSON)
     tag_keys: str = ""  # the tags as `tag_key` spells them, for filtering
     agent: str
+    data_class: str | None = None
     status: str = "active"
     flag: str | None = None  # the verdict and reason that took it out of recall
     pinned: bool = False
@@ -168,8 +223,17 @@ class Sighting(Table, table=True):
     record_id: str = Field(primary_key=True)
     step_number: int = Field(default=0, primary_key=True)
     is_own: bool = False
-    covers_from: int | None = None  # the ledger step at which work in its own session began
+    turns: list[int] = Field(default_factory=list, sa_type=JSON)  # in which it used its session
     reminded: bool = False
+
+
+class Purge(Table, table=True):
+    """Something was erased, and its bytes may still be in the file or its log."""
+
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: int = Field(default=None, primary_key=True)
+    compacted: bool = False  # only the log is left to do
 
 
 class Call(Table, table=True):

@@ -69,9 +69,15 @@ def test_what_worked_after_a_failure_is_pushed_when_it_recurs(served, chat):
     chat.run("pip install cairo")
     assert chat.fail("python export.py", ERROR.format("/a", 3)) == ""
     chat.run("ls /usr/lib")
+    chat.stop("May I install a system package?")
+    chat.prompt("yes")
     chat.run("apt-get install libpango-1.0-0")
     chat.run("python3 export.py --fast")
     chat.run("git commit -am fix")
+
+    unlucky = Conversation(key="three")
+    unlucky.fail("python export.py", ERROR.format("/a", 3))
+    unlucky.run("git stash")
 
     push = Conversation(key="two").fail("make invoices", ERROR.format("/srv/b", 77))
     assert "`python3 export.py --fast` worked after `apt-get install libpango-1.0-0`." in push

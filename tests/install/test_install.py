@@ -172,6 +172,17 @@ def test_hooks_and_approvals_follow_the_flags(scratch_home):
     assert read(settings)["hooks"]["Stop"][0]["hooks"][0]["command"].endswith("--remind")
     run("install", "claude", "--no-hooks")
     assert list(read(settings)) == ["permissions"]
+    run("install", "claude", "--no-hooks", "--no-pre-approve")
+    assert read(settings) == {}
+
+
+def test_installing_again_keeps_the_store_and_the_choices(scratch_home):
+    entry = {"command": "old", "env": {"REASONING_MEMORY_DB": str(scratch_home / "work.db")}}
+    write(scratch_home / ".claude.json", json.dumps({"mcpServers": {"reasoning-memory": entry}}))
+    assert "work.db" in run("install", "claude", "--no-capture")
+    installed = tree(scratch_home)
+    assert "will record" not in run("install", "claude")
+    assert tree(scratch_home) == installed
 
 
 @pytest.mark.anyio
@@ -201,6 +212,8 @@ async def test_what_is_installed_runs_from_a_path_with_spaces_on_a_store_of_its_
         await agent.remember("pallet labels print at 300 dpi only")
         assert "300 dpi" in prompt(Path.cwd())
         assert prompt(scratch_home) == ""
+    run("install", "codex", "--project", ".", "--no-hooks")
+    assert prompt(scratch_home) == ""
     assert not store_file.exists()
 
 

@@ -28,6 +28,21 @@ from reasoning_memory.recall.failures import describe
             "cat: /tmp/a1/orders.csv: No such file or directory",
         ),
         (
+            "FAIL: test_sum (t.T)\nAssertionError: 3 != 4\nFAILED (failures=1)",
+            "FAIL: test_sum (t.T)\nAssertionError: 7 != 9\nFAILED (failures=2)",
+            "FAIL: test_get (t.T)\nAssertionError: 500 != 200\nFAILED (failures=1)",
+        ),
+        (
+            "--- FAIL: TestSum (0.00s)\nFAIL",
+            "--- FAIL: TestSum (0.31s)",
+            "--- FAIL: TestGet (0.00s)",
+        ),
+        (
+            "Error: Cannot find module './routes'",
+            "Error: Cannot find module '../lib/routes'",
+            "Error: Cannot find module './client'",
+        ),
+        (
             "HTTPError: HTTP Error 404: after 3 tries",
             "HTTPError: HTTP Error 404: after 12 tries",
             "HTTPError: HTTP Error 403: after 3 tries",
@@ -46,6 +61,11 @@ def test_an_error_is_known_by_what_does_not_vary(first, again, different):
     assert not describe(different).may_be_meant_by(first)
 
 
+def test_the_ports_of_two_services_tell_errors_apart():
+    failure = describe("Error: connect ECONNREFUSED 127.0.0.1:6379")
+    assert not failure.is_quoted_in("Error: connect ECONNREFUSED 127.0.0.1:5432")
+
+
 @pytest.mark.parametrize("output", ["", "Exit code 1", "Exit code 1\nAssertionError", "1\n2\n3"])
 def test_an_output_with_nothing_to_know_it_by_is_no_failure(output):
     assert describe(output) is None
@@ -57,6 +77,7 @@ def test_an_output_with_nothing_to_know_it_by_is_no_failure(output):
         ("cd app && CI=1 python -m pytest -x tests/a.py 2>&1 | tail", True),
         ("pytest tests/b.py", False),
         ("pip install pytest", False),
+        ("pytest tests/a.py --collect-only", False),
         ("git add tests/a.py", False),
     ],
 )

@@ -69,7 +69,7 @@ async def test_every_spelling_of_absent_is_absent(agent, absent):
         ("remember", {"summary": "a", "self": "b"}, "not an argument"),
         ("remember", {"summary": 'a</parameter><parameter name="colour">red'}, "mangled"),
         ("remember", {"summary": 'a</summary>\ntags: ["b"]'}, "mangled"),
-        ("remember", {"items": "[{'summary': b'a'}]"}, "malformed"),
+        ("remember", {"items": "[{'summary': b'a'}]"}, "not JSON"),
         ("recall", {"limit": "many"}, "whole number"),
         ("recall", {"mode": "fuzzy"}, "'hybrid', 'keyword' or 'semantic'"),
         ("recall", {"since": "last week"}, "2026-03-01"),

@@ -7,6 +7,8 @@ import pytest
 from inline_snapshot import snapshot
 
 from reasoning_memory import guidance
+from reasoning_memory.server.prompts import PROMPTS
+from reasoning_memory.server.tools import TOOLS
 
 pytestmark = pytest.mark.anyio
 
@@ -44,7 +46,7 @@ async def test_the_tools_and_their_arguments_are_as_published(tools):
             "get": "id* project offset revision",
             "memory_update": "id* summary context category tags pinned clear",
             "memory_feedback": "id* verdict* reason",
-            "forget": "id* undo",
+            "forget": "id* undo erase",
         }
     )
 
@@ -63,7 +65,8 @@ async def test_schemas_are_flat_and_small(tools):
     assert len(json.dumps(sent, separators=(",", ":")).encode()) <= 11_000
 
 
-async def test_guidance_names_only_what_exists(tools):
+async def test_guidance_names_only_what_exists():
+    tools = [tool.describe() for tool in TOOLS.values()]
     known = {tool.name for tool in tools}
     for tool in tools:
         for schema in [*walk(tool.input_schema), *walk(tool.output_schema or {})]:
@@ -72,7 +75,11 @@ async def test_guidance_names_only_what_exists(tools):
     texts = [
         guidance.read(name) for name in ("usage-guide", "agents-snippet", "server-instructions")
     ]
-    for text in [*texts, *(tool.description for tool in tools)]:
+    for text in [
+        *texts,
+        *(text for _, text in PROMPTS.values()),
+        *(tool.description for tool in tools),
+    ]:
         named = {*re.findall(r"`([a-z_-]+)`", text), *re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", text)}
         assert named <= known
 

@@ -52,6 +52,7 @@ ADAPTER = Adapter(
     read,
     payloads.hook_specific_output,
     one_more_turn,
-    project_file=".claude/settings.local.json",
+    project_hooks=".claude/settings.local.json",
+    project_servers=".mcp.json",
     folder_variable="CLAUDE_PROJECT_DIR",
 )

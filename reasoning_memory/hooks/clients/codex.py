@@ -36,5 +36,6 @@ ADAPTER = Adapter(
     read,
     payloads.hook_specific_output,
     claude.one_more_turn,
-    project_file=".codex/hooks.json",
+    project_hooks=".codex/hooks.json",
+    project_servers=".codex/config.toml",
 )

@@ -60,5 +60,6 @@ ADAPTER = Adapter(
     read,
     lambda _, context: {"additional_context": context},
     lambda reason: {"followup_message": reason},
-    project_file=".cursor/hooks.json",
+    project_hooks=".cursor/hooks.json",
+    project_servers=".cursor/mcp.json",
 )

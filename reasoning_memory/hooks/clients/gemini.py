@@ -64,6 +64,7 @@ ADAPTER = Adapter(
     read,
     payloads.hook_specific_output,
     lambda reason: {"decision": "deny", "reason": reason},
-    project_file=".gemini/settings.json",
+    project_hooks=".gemini/settings.json",
+    project_servers=".gemini/settings.json",
     folder_variable="GEMINI_PROJECT_DIR",
 )

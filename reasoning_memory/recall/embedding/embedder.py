@@ -12,7 +12,7 @@ from filelock import Timeout
 from sqlmodel import col, select
 
 from reasoning_memory.errors import ModelError, ReasoningMemoryError, StoreError
-from reasoning_memory.recall import documents
+from reasoning_memory.recall import analysis, documents
 from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.encoder import release_freed_memory
 from reasoning_memory.recall.embedding.models import Model, Source
@@ -76,7 +76,8 @@ class Embedder:
             try:
                 if not self.loaded:
                     model = models.load(self.source, self._model_dir, progress=progress)
-                    self.loaded, self.problem = (model, Matrix(model.identity, model.width)), None
+                    matrix = Matrix(model.identity, model.width, self.clear_caches)
+                    self.loaded, self.problem = (model, matrix), None
                 return self.loaded
             except ModelError as error:
                 self.problem, self._failed_at = str(error), time.monotonic()
@@ -137,6 +138,12 @@ class Embedder:
     def pending(self, scope: Scope | None = None) -> list[int]:
         with self._db.read() as tx:
             return self.load()[1].pending(tx, scope.kinds if scope else None)
+
+    def clear_caches(self) -> None:
+        """They are keyed by text, which may have been erased."""
+        analysis.clear_cache()
+        if self.loaded:
+            self.loaded[0].clear_cache()
 
     def close(self) -> None:
         self._closed.set()

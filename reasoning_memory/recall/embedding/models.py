@@ -118,6 +118,9 @@ class Model:
         # A session's title is asked about, and then stored.
         self._encode = lru_cache(maxsize=64)(self.encoder.encode)
 
+    def clear_cache(self) -> None:
+        self._encode.cache_clear()
+
     def embed_query(self, text: str, tokens: int) -> Vector:
         return unit(self._encode(text, tokens) - self._centre)
 

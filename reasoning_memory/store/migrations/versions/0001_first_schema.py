@@ -59,6 +59,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "purge",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("compacted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "term",
         sa.Column("term", sa.String(), nullable=False),
         sa.Column("documents", sa.Integer(), nullable=False),
@@ -100,11 +107,14 @@ def upgrade() -> None:
         sa.Column("conclusion", sa.String(), nullable=False),
         sa.Column("memory_id", sa.String()),
         sa.Column("step_count", sa.Integer(), nullable=False),
+        sa.Column("event_count", sa.Integer(), nullable=False),
+        sa.Column("forked_from", sa.String()),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("last_active_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["project.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_session_forked_from", "session", ["forked_from"])
     op.create_index("ix_session_idle", "session", ["status", "last_active_at"])
     op.create_index("ix_session_latest", "session", ["project_id", "last_active_at"])
     op.create_index("ix_session_memory_id", "session", ["memory_id"])
@@ -138,6 +148,7 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("tag_keys", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("data_class", sa.String()),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("flag", sa.String()),
         sa.Column("pinned", sa.Boolean(), nullable=False),
@@ -158,6 +169,47 @@ def upgrade() -> None:
     op.create_index("ix_memory_latest", "memory", ["project_id", "created_at"])
     op.create_index("ix_memory_session_id", "memory", ["session_id"])
     op.create_index("ix_memory_standing", "memory", ["standing"])
+    op.create_table(
+        "session_event",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("after_step", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("state_version", sa.Integer(), nullable=False),
+        sa.Column("node", sa.String()),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("reason_code", sa.String()),
+        sa.Column("detail", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("approved_by", sa.String()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "number"),
+    )
+    op.create_table(
+        "snapshot",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("step_count", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("node", sa.String()),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.Column("json_schema", sa.JSON()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_snapshot_session_id", "snapshot", ["session_id"])
+    op.create_table(
+        "state",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("node", sa.String()),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.Column("json_schema", sa.JSON()),
+        sa.ForeignKeyConstraint(["session_id"], ["session.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id"),
+    )
     op.create_table(
         "step",
         sa.Column("session_id", sa.String(), nullable=False),
@@ -191,11 +243,21 @@ def upgrade() -> None:
         sa.Column("record_id", sa.String(), nullable=False),
         sa.Column("step_number", sa.Integer(), nullable=False),
         sa.Column("is_own", sa.Boolean(), nullable=False),
-        sa.Column("covers_from", sa.Integer()),
+        sa.Column("turns", sa.JSON(), nullable=False),
         sa.Column("reminded", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["conversation_id"], ["conversation.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("conversation_id", "record_id", "step_number"),
     )
+    op.create_table(
+        "snapshot_memory",
+        sa.Column("snapshot_id", sa.String(), nullable=False),
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["snapshot_id"], ["snapshot.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("snapshot_id", "memory_id"),
+    )
+    op.create_index("ix_snapshot_memory_memory_id", "snapshot_memory", ["memory_id"])
     op.create_table(
         "usage",
         sa.Column("id", sa.Integer(), nullable=False),
