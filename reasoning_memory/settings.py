@@ -35,6 +35,7 @@ class Settings:
     telemetry: bool = False
     capture: bool = True
     remind: bool = False
+    review: str = "inferred"
     log_level: str = "warning"
 
     @classmethod
@@ -129,10 +130,13 @@ def _switch(text: str) -> bool:
     raise ValueError("on or off")
 
 
-def _level(text: str) -> str:
-    if text.lower() not in ("debug", "info", "warning", "error"):
-        raise ValueError("debug, info, warning or error")
-    return text.lower()
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(" or ".join(choices))
+        return text.lower()
+
+    return parse
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -151,5 +155,6 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "telemetry": _switch,
     "capture": _switch,
     "remind": _switch,
-    "log_level": _level,
+    "review": _one_of("inferred", "all"),
+    "log_level": _one_of("debug", "info", "warning", "error"),
 }

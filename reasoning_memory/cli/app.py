@@ -1,7 +1,6 @@
 """The root command, and the commands that concern the server or the store as a whole."""
 
 import io
-import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.cli import approvals, records, render, setup
+from reasoning_memory.cli import approvals, options, records, render, setup, upkeep
 from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
 from reasoning_memory.errors import ReasoningMemoryError
-from reasoning_memory.settings import APP, PREFIX, Settings
+from reasoning_memory.settings import APP, Settings
 
 app = Typer(
     name=APP,
@@ -52,10 +51,7 @@ def root(
     ] = False,
 ) -> None:
     """Memory for coding agents that runs itself."""
-    # Given before the command, these outrank the environment and yield to the command's own.
-    for name, value in (("PROJECT", project), ("DB", db)):
-        if value:
-            os.environ[PREFIX + name] = value
+    options.set_defaults(project=project, db=db)
 
 
 @app.command()
@@ -78,6 +74,7 @@ def demo(model: Model = None) -> None:
 app.add_typer(setup.commands)
 app.add_typer(records.commands)
 app.add_typer(approvals.commands)
+app.add_typer(upkeep.commands)
 
 
 @app.command()

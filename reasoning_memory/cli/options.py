@@ -1,5 +1,6 @@
 """The options that commands share, and the store that they lead to."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -8,7 +9,7 @@ from typer import Argument, Option, confirm
 
 from reasoning_memory.cli.render import printable
 from reasoning_memory.errors import ApprovalNeeded, InvalidInput
-from reasoning_memory.settings import Settings, user_name
+from reasoning_memory.settings import PREFIX, Settings, user_name
 
 if TYPE_CHECKING:
     from reasoning_memory.core.api import ReasoningMemory
@@ -27,6 +28,9 @@ Category = Annotated[
 Tags = Annotated[
     list[str] | None, Option("--tag", "--tags", "-t", help="Repeat it, or use commas.")
 ]
+Files = Annotated[list[str] | None, Option("--file", help="Cite path, path:10-40 or path::Symbol.")]
+Topic = Annotated[str | None, Option(help="A key under which one memory is current.")]
+Subject = Annotated[str | None, Option(help="Whom it is about.")]
 Agent = Annotated[str | None, Option(help="The agent's name.")]
 Limit = Annotated[int, Option("--limit", "-n", min=1, help="How many to show.")]
 Offset = Annotated[int, Option(min=0, help="Where to go on: the last next_offset.")]
@@ -42,7 +46,12 @@ def open_memory(
     from reasoning_memory.core.api import ReasoningMemory
 
     settings = Settings.load(db=db, project=project, model=model)
-    return ReasoningMemory(settings, agent="cli", background=False)
+    return ReasoningMemory(settings, agent="cli", background=False, is_person=True)
+
+
+def set_defaults(**given: str | None) -> None:
+    """Options before a command outrank the environment, and yield to the command's own."""
+    os.environ.update({PREFIX + name.upper(): value for name, value in given.items() if value})
 
 
 def with_approval(memory: "ReasoningMemory", yes: bool, act: Callable[["ReasoningMemory"], T]) -> T:

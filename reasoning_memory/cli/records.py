@@ -13,12 +13,15 @@ from reasoning_memory.cli.options import (
     Category,
     Context,
     Db,
+    Files,
     Id,
     Json,
     Limit,
     Offset,
     Project,
+    Subject,
     Tags,
+    Topic,
     open_memory,
 )
 from reasoning_memory.core.results import Found, Recalled, Record
@@ -46,13 +49,29 @@ def remember(
     session_id: Annotated[
         str | None, Option("--session-id", "--session", help="File it under this session.")
     ] = None,
+    files: Files = None,
+    topic: Topic = None,
+    supersedes: Annotated[str | None, Option(help="The memory that it replaces.")] = None,
+    reason: Annotated[str, Option(help="Why it replaces that one.")] = "",
+    subject: Subject = None,
+    data_class: Annotated[str | None, Option(help="Such as internal, pii or health.")] = None,
     agent: Agent = None,
     project: Project = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Store a memory."""
-    request: dict[str, Any] = {"scope": scope and scope.lower(), "session_id": session_id}
+    request: dict[str, Any] = {
+        "scope": scope and scope.lower(),
+        "session_id": session_id,
+        "files": files,
+        "topic": topic,
+        "supersedes": supersedes,
+        "reason": reason,
+        "subject": subject,
+        "data_class": data_class,
+        "provenance": "told",
+    }
     with open_memory(db) as memory:
         result = memory.remember(
             summary=options.text_of(summary),
@@ -74,6 +93,8 @@ def recall(
     ] = None,
     mode: Annotated[Mode, Option(case_sensitive=False, help="How to match.")] = Mode.hybrid,
     related_to: Annotated[str | None, Option(help="Look for what is like this record.")] = None,
+    file: Annotated[str | None, Option(help="What is known of a path or path::Symbol.")] = None,
+    subject: Subject = None,
     category: Category = None,
     tags: Tags = None,
     agent: Agent = None,
@@ -94,6 +115,8 @@ def recall(
         "query": options.text_of(" ".join(query or ())),
         "mode": mode.value,
         "related_to": related_to,
+        "file": file,
+        "subject": subject,
         "category": category,
         "tags": options.split(tags),
         "agent": agent,
@@ -113,7 +136,9 @@ def recall(
 
 @commands.command("list")
 def list_memories(
-    status: Annotated[str, Option(help="active, flagged or archived.")] = "active",
+    status: Annotated[
+        str, Option(help="active, proposed, flagged, superseded or archived.")
+    ] = "active",
     category: Category = None,
     tags: Tags = None,
     limit: Limit = 20,
@@ -167,7 +192,8 @@ def sessions(
 
 @commands.command()
 def get(
-    id: Id,
+    id: Annotated[str | None, Argument(help="An id, as `list` or `sessions` prints it.")] = None,
+    topic: Topic = None,
     revision: Annotated[int | None, Option(help="Read an earlier wording.")] = None,
     offset: Offset = 0,
     project: Project = None,
@@ -176,7 +202,7 @@ def get(
 ) -> None:
     """Print a whole memory or session."""
     with open_memory(db) as memory:
-        result = memory.get(id=id, project=project, revision=revision, offset=offset)
+        result = memory.get(id=id, topic=topic, project=project, revision=revision, offset=offset)
         while result.next_offset and not as_json:
             _append(result, memory.get(id=result.id, revision=revision, offset=result.next_offset))
     render.show(result, as_json, render.record)
@@ -203,7 +229,9 @@ def edit(
     context: Context = None,
     category: Category = None,
     tags: Tags = None,
-    clear: Annotated[list[str] | None, Option(help="A field to empty: context or tags.")] = None,
+    files: Files = None,
+    topic: Topic = None,
+    clear: Annotated[list[str] | None, Option(help="Empty context, tags, files or topic.")] = None,
     project: Project = None,
     db: Db = None,
     as_json: Json = False,
@@ -217,6 +245,8 @@ def edit(
             context=context and options.text_of(context),
             category=category,
             tags=options.split(tags) or None,
+            files=files or None,
+            topic=topic,
             clear=fields,
         )
     render.show(result, as_json, render.changed)

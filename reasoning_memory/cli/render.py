@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TypeVar
 
-from reasoning_memory.core import results
+from reasoning_memory.core import results, toolset_results
 from reasoning_memory.core.results import Result
 from reasoning_memory.evaluation.measures import Report
 
@@ -64,17 +64,23 @@ def recalled(result: results.Recalled) -> Lines:
 
 def memory_item(memory: results.RecalledMemory) -> Lines:
     source = memory.source
-    yield _item(memory.summary)
+    yield item(memory.summary)
     if memory.snippet:
-        yield _item(memory.snippet, "  ")
+        yield item(memory.snippet, "  ")
     for dead_end in memory.dead_ends:
-        yield _item(f"Dead end: {dead_end}", "  - ")
-    yield "  " + _facts(
+        yield item(f"Dead end: {dead_end}", "  - ")
+    yield from (item(_cited(file), "  - ") for file in memory.files)
+    for other in memory.conflicts_with:
+        yield item(f"Conflicts with `{other.id}`: {other.summary}", "  - ")
+    yield "  " + facts(
         f"`{memory.id}`",
         memory.category,
         " ".join(f"#{tag}" for tag in memory.tags),
         memory.status,
         memory.pinned and "pinned",
+        memory.faded and "faded",
+        memory.branch and f"unmerged branch {memory.branch}",
+        memory.subject and f"about {memory.subject}",
         memory.project and f"project {memory.project}",
         _day(memory.created_at),
         f"by {source.agent}",
@@ -92,18 +98,18 @@ def explained(result: results.Explained) -> Lines:
     if result.near_misses:
         yield "\nJust missed the gate:"
     for miss in result.near_misses:
-        yield _item(f"{miss.summary} (`{miss.id}`)")
+        yield item(f"{miss.summary} (`{miss.id}`)")
         yield from _explanation(miss)
 
 
 def sessions(result: results.Found) -> Lines:
     for session in result.results:
-        yield _item(session.title)
+        yield item(session.title)
         for text in filter(None, (session.conclusion, session.conclusion_warning)):
-            yield _item(text, "  ")
+            yield item(text, "  ")
         for excerpt in session.excerpts:
-            yield _item(excerpt, "  > ")
-        yield "  " + _facts(
+            yield item(excerpt, "  > ")
+        yield "  " + facts(
             f"`{session.session_id}`",
             "captured" if session.captured else session.status,
             f"steps: {session.step_count}",
@@ -115,7 +121,7 @@ def sessions(result: results.Found) -> Lines:
 
 def summary(result: results.Summary) -> Lines:
     yield f"# {result.title}"
-    yield _facts(
+    yield facts(
         f"`{result.session_id}`",
         result.status,
         f"steps: {result.step_count}",
@@ -124,8 +130,8 @@ def summary(result: results.Summary) -> Lines:
         f"by {', '.join(result.agents)}",
     )
     yield from _section("Conclusion", filter(None, (result.conclusion, result.conclusion_warning)))
-    yield from _section("Decisions", map(_item, result.decisions))
-    yield from _section("Dead ends", map(_item, result.dead_ends))
+    yield from _section("Decisions", map(item, result.decisions))
+    yield from _section("Dead ends", map(item, result.dead_ends))
     yield from _section("Last steps", map(_step, result.last_steps))
     yield from _section("Events", map(_event, result.events))
     yield from _section("Memories", (line for m in result.memories for line in memory_item(m)))
@@ -133,7 +139,7 @@ def summary(result: results.Summary) -> Lines:
 
 def record(result: results.Record) -> Lines:
     yield f"# {result.summary or result.title}"
-    yield _facts(
+    yield facts(
         f"`{result.id}`",
         result.status,
         result.flag,
@@ -141,6 +147,12 @@ def record(result: results.Record) -> Lines:
         " ".join(f"#{tag}" for tag in result.tags),
         result.pinned and "pinned",
         result.scope == "global" and "global",
+        result.topic and f"topic {result.topic}",
+        result.subject and f"about {result.subject}",
+        result.provenance,
+        result.confidence is not None and f"confidence {result.confidence}",
+        result.data_class,
+        result.branch and f"branch {result.branch}",
         f"project {result.project}",
         _day(result.created_at),
         f"by {result.agent}",
@@ -149,29 +161,34 @@ def record(result: results.Record) -> Lines:
     )
     if result.context:
         yield f"\n{result.context}"
+    yield from _section("Cited code", (item(_cited(file)) for file in result.files))
+    links = (facts(one.relation, f"`{one.id}`", one.summary, one.reason) for one in result.links)
+    yield from _section("Links", map(item, links))
     yield from _section("Steps", map(_step, result.steps))
     yield from _section("Events", map(_event, result.events))
     yield from _section("Conclusion", filter(None, (result.conclusion, result.conclusion_warning)))
     yield from _section(
-        "Earlier wording", (_item(old.summary, f"{old.revision}. ") for old in result.revisions)
+        "Earlier wording", (item(old.summary, f"{old.revision}. ") for old in result.revisions)
     )
 
 
 def changed(result: results.Changed) -> Lines:
-    yield _facts(result.id, result.status, result.revision and f"revision {result.revision}")
+    yield facts(result.id, result.status, result.revision and f"revision {result.revision}")
 
 
 def forgotten(result: results.Forgotten) -> Lines:
     yield from changed(result)
-    yield from _section("Copies that remain", map(_item, result.remaining_copies))
+    yield from _section("Copies that remain", map(item, result.remaining_copies))
 
 
-def controlled(result: results.Controlled) -> Lines:
-    yield _facts(result.session_id, result.status, f"approved by {result.approved_by}")
+def controlled(result: toolset_results.Controlled) -> Lines:
+    yield facts(result.session_id, result.status, f"approved by {result.approved_by}")
 
 
 def remembered(result: results.Remembered) -> Lines:
-    yield _facts(result.id, result.status, f"project {result.project}")
+    yield facts(result.id, result.status, f"project {result.project}")
+    yield from (f"It supersedes {id}." for id in result.superseded)
+    yield from (f"Similar: {one.id} {one.summary}" for one in result.similar)
 
 
 def status(result: results.Status) -> Lines:
@@ -184,6 +201,7 @@ def status(result: results.Status) -> Lines:
     yield f"project   {result.project} ({result.projects} in the store)"
     yield f"memories  {counts(result.memories)}"
     yield f"sessions  {counts(result.sessions)}"
+    yield f"review    {result.awaiting_confirmation} to confirm, {result.prune_candidates} to prune"
     yield f"model     {_model(result.model)}"
     if result.purge:
         yield "erasure   pending: another program is reading the store"
@@ -212,7 +230,7 @@ def evaluated(report: Report) -> Lines:
 
 def _model(model: results.ModelStatus) -> str:
     advice = "`reasoning-memory reindex` fetches it" if model.state == "not downloaded" else None
-    return _facts(model.name, model.state, model.pending and f"{model.pending:,} to embed", advice)
+    return facts(model.name, model.state, model.pending and f"{model.pending:,} to embed", advice)
 
 
 def _explanation(why: results.Explanation) -> Lines:
@@ -226,11 +244,15 @@ def _explanation(why: results.Explanation) -> Lines:
 
 def _step(step: results.StepView) -> str:
     text = "\n".join(filter(None, (step.thought, step.action, step.observation)))
-    return _item(f"[{step.kind}] {text}", f"{step.number}. ")
+    return item(f"[{step.kind}] {text}", f"{step.number}. ")
+
+
+def _cited(file: results.CitedFile) -> str:
+    return facts(f"`{file.path}`", file.freshness, file.moved_to and f"now `{file.moved_to}`")
 
 
 def _event(event: results.EventView) -> str:
-    return "- " + _facts(
+    return "- " + facts(
         event.kind,
         f"version {event.state_version}",
         event.node and f"node {event.node}",
@@ -247,12 +269,12 @@ def _section(heading: str, lines: Iterable[str]) -> Lines:
         yield from lines
 
 
-def _item(text: str, marker: str = "- ") -> str:
+def item(text: str, marker: str = "- ") -> str:
     return marker + text.replace("\n", "\n" + " " * len(marker))
 
 
-def _facts(*facts: object) -> str:
-    return " · ".join(" ".join(str(fact).split()) for fact in facts if fact)
+def facts(*given: object) -> str:
+    return " · ".join(" ".join(str(fact).split()) for fact in given if fact)
 
 
 def _day(time: datetime) -> str:

@@ -8,22 +8,30 @@ from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from reasoning_memory.core import (
+    briefs,
     budget,
+    comparison,
     conversations,
+    corrections,
     erasure,
     memories,
+    project_upkeep,
     reads,
+    redaction,
     requests,
+    review,
     searches,
     sessions,
     snapshots,
+    toolset_requests,
     upkeep,
     workflow,
 )
 from reasoning_memory.core.call import Approval, Call
-from reasoning_memory.core.requests import Request
+from reasoning_memory.core.fields import Request
 from reasoning_memory.core.results import Reindexed, Result
 from reasoning_memory.core.secrets import MARK, scrub
+from reasoning_memory.core.toolset_results import Projects
 from reasoning_memory.core.validation import validate
 from reasoning_memory.errors import StoreError
 from reasoning_memory.recall.embedding import models
@@ -56,7 +64,8 @@ class ReasoningMemory:
 
     Each method takes the arguments of the tool that it serves, by name, and returns a typed result.
     With `background`, a thread fetches the model and embeds new writes. Without, nothing is
-    downloaded until `reindex`, and each search embeds what it needs.
+    downloaded until `reindex`, and each search embeds what it needs. With `is_person`, no subject
+    is hidden and no write is held for review.
     """
 
     def __init__(
@@ -65,11 +74,14 @@ class ReasoningMemory:
         *,
         agent: str = "python",
         background: bool = True,
+        is_person: bool = False,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self.settings = settings or Settings.load()
         self.agent = agent
         self._approval: Approval | None = None
+        self._is_person = is_person
+        self._recalled: dict[str, datetime] = {}
         self._clock = clock
         source = models.source(self.settings.model)
         self._db = Database(self.settings.db)
@@ -92,12 +104,20 @@ class ReasoningMemory:
     explain = _operation(requests.Recall, searches.explain)
     list_memories = _operation(requests.ListMemories, searches.list_memories)
     get = _operation(requests.Get, reads.get)
-    update = _operation(requests.Update, memories.update)
-    feedback = _operation(requests.Feedback, memories.feedback)
+    update = _operation(requests.Update, corrections.update)
+    feedback = _operation(requests.Feedback, corrections.feedback)
     forget = _operation(requests.Forget, erasure.forget)
-    session_state = _operation(requests.SessionState, workflow.state)
-    session_control = _operation(requests.SessionControl, workflow.control)
-    session_snapshot = _operation(requests.SessionSnapshot, snapshots.snapshot)
+    session_state = _operation(toolset_requests.SessionState, workflow.state)
+    session_control = _operation(toolset_requests.SessionControl, workflow.control)
+    session_snapshot = _operation(toolset_requests.SessionSnapshot, snapshots.snapshot)
+    compare = _operation(toolset_requests.Compare, comparison.compare)
+    link = _operation(toolset_requests.LinkMemories, corrections.link)
+    review = _operation(toolset_requests.Review, review.review)
+    redact = _operation(toolset_requests.Redact, redaction.redact)
+    project_brief = _operation(toolset_requests.ProjectBrief, briefs.brief)
+    list_projects = _operation(requests.Nothing, project_upkeep.listing)
+    rename_project = _operation(toolset_requests.RenameProject, project_upkeep.rename)
+    merge_projects = _operation(toolset_requests.MergeProjects, project_upkeep.merge)
     observe = _operation(requests.Event, conversations.observe)
     status = _operation(requests.Nothing, upkeep.status)
 
@@ -158,7 +178,16 @@ class ReasoningMemory:
 
     def _call(self) -> Call:
         agent = scrub(self.agent)[0][:200]
-        return Call(self.settings, self._db, self._searcher, self._clock(), agent, self._approval)
+        return Call(
+            self.settings,
+            self._db,
+            self._searcher,
+            self._clock(),
+            agent,
+            self._approval,
+            self._is_person,
+            self._recalled,
+        )
 
     def _run(self, model: type[R], run: Callable[[Call, R], T], arguments: dict[str, Any]) -> T:
         call = self._call()
@@ -168,7 +197,9 @@ class ReasoningMemory:
         if is_missing and arguments.keys() <= model.model_fields.keys():  # not merely misspelt
             raise sessions.missing_id(call)
         request = validate(model, arguments)
-        _scrub(call, request)
+        if model is not toolset_requests.Redact:  # whose texts are only looked for
+            _scrub(call, request)
+        call.subject = getattr(request, "subject", None)
         if self._db.may_owe_a_purge:
             purging.finish(self._db)
         result = run(call, request)
@@ -176,7 +207,8 @@ class ReasoningMemory:
             self._searcher.has_news = False
             self.warm_up()
         result.warnings = call.warnings
-        budget.fit(result)
+        if not isinstance(result, Projects):  # which only people read, and has no pages
+            budget.fit(result)
         return result
 
 

@@ -7,10 +7,19 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 from sqlmodel import col, select
 
-from reasoning_memory.core import ledgers, memories, projects, records, searches, views
+from reasoning_memory.core import (
+    briefs,
+    ledgers,
+    projects,
+    proposals,
+    records,
+    searches,
+    usage,
+    views,
+)
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import NewStep
-from reasoning_memory.core.results import OpenSession, RecalledMemory, SessionStart, StandingMemory
+from reasoning_memory.core.results import Mention, OpenSession, RecalledMemory, SessionStart
 from reasoning_memory.core.searches import Ranked
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk, is_vague
@@ -35,6 +44,7 @@ _UNFINISHED = (
     select(Session)
     .where(bindparam("project").is_(None) | (Session.project_id == bindparam("project")))
     .where(Session.id != bindparam("but"), Session.origin == "started", ~col(Session.archived))
+    .where(col(Session.subject).is_(None) | (col(Session.subject) == bindparam("subject")))
     .order_by(col(Session.last_active_at).desc())
     .limit(_OPEN_SESSIONS)
 )
@@ -46,6 +56,7 @@ _TIMED_OUT = _UNFINISHED.where(
 _STANDING = (
     select(Memory.id, Memory.summary, Memory.fingerprint)
     .filter_by(standing=True)
+    .where(col(Memory.subject).is_(None) | (col(Memory.subject) == bindparam("subject")))
     .where((col(Memory.project_id) == bindparam("project")) | (col(Memory.scope) == "global"))
     .order_by(col(Memory.pinned).desc(), col(Memory.scope).desc(), col(Memory.confirmed_at).desc())
 )
@@ -74,9 +85,9 @@ def search(
     def within(scope: Scope, seconds: float) -> Findings:
         return call.searcher.search(title, scope, strictness, detail=context, patience=seconds)
 
-    saved = within(Scope(project_id), patience)
+    saved = within(call.scope(project_id), patience)
     call.warn(*saved.warnings)
-    captured = Scope(project_id, captured=True)
+    captured = call.scope(project_id, captured=True)
     with call.db.read() as tx:
         has_ledgers = candidates.records_in_reach(tx, captured, 1)
     return Related(saved, within(captured, patience / 4) if has_ledgers else Findings())
@@ -91,7 +102,7 @@ def compose(
     # We cannot tell which conversation is calling, but it is one of those that are mid-turn.
     hidden = {session.id, *ledgers.mid_turn(call, tx)} if related.captured.passed else {session.id}
     others = unfinished(call, tx, home, but=session.id)
-    always, omitted = standing(tx, home)
+    always, omitted = standing(call, tx, home)
     return SessionStart(
         session_id=session.id,
         status=session.status,
@@ -105,12 +116,14 @@ def compose(
         auto_abandoned_sessions=abandoned,
         standing=always,
         standing_omitted=omitted or None,
+        brief=briefs.short(tx, home),
+        awaiting_confirmation=proposals.count(call, tx, home) or None,
     )
 
 
 def search_steps(call: Call, steps: Sequence[NewStep], project_id: int) -> list[Findings]:
     """What each step matches strongly."""
-    scope = Scope(project_id, memories_only=True)
+    scope = call.scope(project_id, memories_only=True)
     texts = ("\n".join(filter(None, (s.thought, s.action, s.observation))) for s in steps)
     return [
         call.searcher.search(title, scope, tuning.PUSHED, detail=detail, patience=PATIENT / 4)
@@ -145,10 +158,11 @@ def unfinished(
 ) -> Sequence[Session]:
     """The sessions that someone may want to go on with: the paused ones, then the latest."""
     oldest = call.now - _RESUMABLE - timedelta(hours=call.settings.session_ttl_hours)
+    values = {"project": project_id, "but": but, "oldest": oldest, "subject": call.subject}
     found: list[Session] = []
     for query in (_PAUSED, _IN_PROGRESS, _TIMED_OUT):
         if len(found) < _OPEN_SESSIONS:
-            found += tx.exec(query, params={"project": project_id, "but": but, "oldest": oldest})
+            found += tx.exec(query, params=values)
     return found[:_OPEN_SESSIONS]
 
 
@@ -187,9 +201,9 @@ def open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
     )
 
 
-def standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], int]:
+def standing(call: Call, tx: Transaction, project_id: int) -> tuple[list[Mention], int]:
     """Pinned memories and preferences, and how many of them did not fit."""
-    rows = tx.exec(_STANDING, params={"project": project_id})
+    rows = tx.exec(_STANDING, params={"project": project_id, "subject": call.subject})
     # The same preference, told in two projects, is said once.
     distinct: dict[str, tuple[str, str]] = {}
     for id, summary, fingerprint in rows:
@@ -199,7 +213,7 @@ def standing(tx: Transaction, project_id: int) -> tuple[list[StandingMemory], in
     for id, summary in distinct.values():
         text = shorten(summary, _STANDING_LINE)
         if (cost := max(len(text), 30)) <= room:  # even the shortest comes with its id
-            shown.append(StandingMemory(id=id, summary=text, truncated=text != summary or None))
+            shown.append(Mention(id=id, summary=text, truncated=text != summary or None))
             room -= cost
     return shown, len(distinct) - len(shown)
 
@@ -212,7 +226,8 @@ def _show(
     weights: Mapping[str, float],
 ) -> list[RecalledMemory]:
     for one in ranked:
-        memories.note_usage(call, tx, one.memory.id, "shown", session.id)
+        usage.note(call, tx, one.memory.id, "shown", session.id)
     return [
-        views.memory_view(tx, one.memory, session.project_id, weights, one.score) for one in ranked
+        views.memory_view(call, tx, one.memory, session.project_id, weights, one.score)
+        for one in ranked
     ]

@@ -19,7 +19,8 @@ _PROSE = (
     *("summary", "snippet", "context", "title", "session_title", "conclusion"),
     *("conclusion_warning", "excerpts", "decisions", "dead_ends", "last_step", "flag"),
     *("thought", "action", "observation", "tags", "agent", "agents", "branch"),
-    *("reason", "detail"),
+    *("reason", "detail", "objective", "stack", "architecture", "map", "diff", "shared"),
+    *("path", "moved_to"),
 )
 _LENGTHS = (1_000, 700, 500, 350, 240, 160, 100, 60, 30, 12)
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
-_GIT_SECONDS = 5
+from reasoning_memory.core import git
+
 _URL = re.compile(
     r"[a-z][a-z0-9+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?(?P<path>/[^?#]*)?", re.I
 )
@@ -33,13 +32,33 @@ class Checkout:
 
     def root_commit(self) -> str | None:
         """None for a shallow clone, whose oldest commit is not the root."""
-        if not self.repository or (_git_folders(self.repository)[1] / "shallow").exists():
+        if not self.repository or (git.folders(self.repository)[1] / "shallow").exists():
             return None
-        roots = _ask(self.repository, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+        roots = git.ask(
+            self.repository, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"
+        )
         return roots.split()[0] if roots else None
 
+    def head(self) -> str | None:
+        if not self.repository:
+            return None
+        return git.ask(self.repository, "rev-parse", "--verify", "--quiet", "HEAD") or None
+
     def has_commit(self, commit: str) -> bool:
-        return bool(self.repository and _git(self.repository, "cat-file", "-t", commit))
+        return bool(self.repository and git.run(self.repository, "cat-file", "-t", commit))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A `project` argument after a look at the disk, and before one at the store."""
+
+    name: str
+    checkout: Checkout | None = None
+    root_commit: str | None = None  # read early where it decides, so no lock waits for git
+
+    @property
+    def branch(self) -> str | None:
+        return self.checkout.branch if self.checkout else None
 
 
 def parse_remote(text: str, *, bare: bool = False) -> str | None:
@@ -79,7 +98,7 @@ def inspect(text: str) -> Checkout | None:
 
 def _inspect_repository(top: Path, hops: int = 3) -> Checkout:
     checkout = Checkout(folder=_spell(str(top)), branch=_branch(top), repository=top)
-    listed = re.findall(r"^(\S+)\t(.+) \(fetch\)", _ask(top, "remote", "-v"), re.MULTILINE)
+    listed = re.findall(r"^(\S+)\t(.+) \(fetch\)", git.ask(top, "remote", "-v"), re.MULTILINE)
     if not listed:
         return checkout
     url = dict(listed).get("origin", listed[0][1])
@@ -96,54 +115,8 @@ def _spell(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").lower() if is_windows_path(path) else path
 
 
-def _git_folders(top: Path) -> tuple[Path, Path]:
-    """A worktree's own git folder, and the one that all worktrees share."""
-    own = top / ".git"
-    if own.is_file():
-        own = top / _first_line(own).removeprefix("gitdir: ")
-    return own, own / _first_line(own / "commondir")
-
-
 def _branch(top: Path) -> str | None:
-    head = _first_line(_git_folders(top)[0] / "HEAD")
+    head = git.first_line(git.folders(top)[0] / "HEAD")
     if head.endswith("/.invalid"):  # the references are in a reftable
-        return _git(top, "branch", "--show-current") or None
+        return git.run(top, "branch", "--show-current") or None
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
-
-
-def _first_line(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8", errors="replace").partition("\n")[0].strip()
-    except OSError:
-        return ""
-
-
-def _ask(top: Path, *arguments: str) -> str:
-    """Run git, or repeat its last answer if the repository's config and HEAD have not moved."""
-    own, shared = _git_folders(top)
-    watched = (shared / "config", shared / "refs/heads", own / "HEAD", own / "logs/HEAD")
-    stats = [file.stat() for file in watched if file.exists()]
-    return _remembered(top, arguments, tuple((s.st_ino, s.st_mtime_ns, s.st_size) for s in stats))
-
-
-@lru_cache(maxsize=256)
-def _remembered(top: Path, arguments: tuple[str, ...], _state: object) -> str:
-    return _git(top, *arguments)
-
-
-def _git(top: Path, *arguments: str) -> str:
-    """Git's output, or nothing if it fails, hangs or is not installed."""
-    redirecting = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set when run from a git hook
-    try:
-        return subprocess.run(
-            ["git", "-C", str(top), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env={k: v for k, v in os.environ.items() if k not in redirecting} | {"LC_ALL": "C"},
-            timeout=_GIT_SECONDS,
-            check=True,
-        ).stdout.strip()
-    except (OSError, subprocess.SubprocessError):
-        return ""

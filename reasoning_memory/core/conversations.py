@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import commands, frames, ledgers, memories, projects, pushes, records
+from reasoning_memory.core import commands, frames, ledgers, projects, pushes, records, usage
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.ledgers import Ledger
 from reasoning_memory.core.pushes import Lead, Leads
@@ -14,7 +14,7 @@ from reasoning_memory.core.requests import Event
 from reasoning_memory.core.results import Push
 from reasoning_memory.recall import failures
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Conversation, Session, Sighting
+from reasoning_memory.store.tables import Conversation, Memory, Session, Sighting
 
 _HELD = 5
 _BYTES_BETWEEN_COMPACTIONS = 1_500_000  # about half a context window of a million tokens
@@ -30,6 +30,8 @@ def observe(call: Call, event: Event) -> Push:
     failure, leads = None, Leads()
     if event.kind == "prompt":
         leads = pushes.for_prompt(call, frames.strip(event.text), home, own_ledgers)
+    elif event.kind == "edit":
+        leads = pushes.for_files(call, event.files, home)
     elif event.kind == "command":
         if event.failed is None:
             is_own_output = not commands.only_looks(event.command)  # `cat` may show an old error
@@ -79,6 +81,8 @@ def _note_tool_result(
 ) -> None:
     for id in event.shown:
         _sighting(tx, conversation, id)
+        if (record := tx.get(Memory, id) or tx.get(Session, id)) and record.subject:
+            ledger.concerns(record.subject)
     if event.session_id and tx.get(Session, event.session_id):
         sighting = _sighting(tx, conversation, event.session_id)
         sighting.is_own, sighting.turns = True, sorted({*sighting.turns, ledger.this_turn()})
@@ -122,7 +126,7 @@ def _push(call: Call, tx: Transaction, conversation: Conversation, leads: Leads,
     for id, part in list(notes)[:count]:
         _sighting(tx, conversation, id, part)
         if id.startswith(records.MEMORY_PREFIX):
-            memories.note_usage(call, tx, id, "shown", own[0].record_id if own else None)
+            usage.note(call, tx, id, "shown", own[0].record_id if own else None)
     return text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import indexing, projects, records, views
+from reasoning_memory.core import indexing, links, projects, records, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Forget
 from reasoning_memory.core.results import Forgotten
@@ -28,7 +28,7 @@ def forget(call: Call, request: Forget) -> Forgotten:
         text = record.summary if isinstance(record, Memory) else record.title
         question = f"Erase {record.id} for good? This cannot be undone.\n{shorten(text, 300)}"
         call.approver(question, "forget", record.id, "--erase")
-        result.remaining_copies = [*_related(tx, record), *copies_on_disk(call)]
+        result.remaining_copies = [*related(tx, record), *copies_on_disk(call)]
         erase(call, tx, record)
         purging.request(tx)
     result.purge = purge(call)
@@ -38,6 +38,7 @@ def forget(call: Call, request: Forget) -> Forgotten:
 def erase(call: Call, tx: Transaction, record: Memory | Session) -> None:
     """Delete a record. The schema's cascades take its parts with it."""
     if isinstance(record, Memory):
+        links.close_the_gap(tx, record)
         for session in tx.exec(select(Session).filter_by(memory_id=record.id)).all():
             session.memory_id, session.withheld = None, True  # or recall would show it instead
             indexing.save_session(call, tx, session)
@@ -73,8 +74,7 @@ def copies_on_disk(call: Call) -> list[str]:
 
 def _archive(call: Call, tx: Transaction, record: Memory | Session, undo: bool) -> str:
     if isinstance(record, Memory):
-        restored = "flagged" if record.flag else "active"
-        record.status = restored if undo else "archived"
+        record.archived = not undo
         indexing.save_memory(call, tx, record)
         return record.status
 
@@ -86,7 +86,7 @@ def _archive(call: Call, tx: Transaction, record: Memory | Session, undo: bool) 
     return views.status(record)
 
 
-def _related(tx: Transaction, record: Memory | Session) -> Iterator[str]:
+def related(tx: Transaction, record: Memory | Session) -> Iterator[str]:
     """Other records that may say the same."""
     if isinstance(record, Memory):
         concluded = tx.exec(select(Session.id).filter_by(memory_id=record.id))

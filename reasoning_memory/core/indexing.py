@@ -11,9 +11,14 @@ from reasoning_memory.store import index
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, Step, tag_key
 
+_RETIRED = ("archived", "superseded", "proposed")
+
 
 def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = False) -> None:
     """Write a memory, with everything that is derived from it."""
+    memory.status = next((name for name in _RETIRED if getattr(memory, name)), None) or (
+        "flagged" if memory.flag else "active"
+    )
     is_always_shown = memory.pinned or memory.category == "preference"
     memory.standing = is_always_shown and memory.status == "active"
     memory.tag_keys = "".join(map(tag_key, memory.tags))
@@ -38,6 +43,12 @@ def save_steps(call: Call, tx: Transaction, session: Session, steps: Sequence[St
     target = _target(tx, session)
     index.retarget(tx, session.id, target)
     call.searcher.index(tx, _entries(session, target, steps))
+
+
+def refresh(call: Call, tx: Transaction, session: Session) -> None:
+    """Index a session and all its steps again."""
+    save_session(call, tx, session)
+    save_steps(call, tx, session, tx.exec(select(Step).filter_by(session_id=session.id)).all())
 
 
 def rebuild(tx: Transaction) -> None:

@@ -9,7 +9,7 @@ from sqlmodel import col, select
 
 from reasoning_memory.core import commands, frames, indexing, projects, records
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.projects import Place
+from reasoning_memory.core.checkouts import Place
 from reasoning_memory.recall.analysis import is_small_talk
 from reasoning_memory.recall.failures import Failure
 from reasoning_memory.recall.snippets import passages, shorten
@@ -20,6 +20,7 @@ from reasoning_memory.store.tables import Conversation, Session, Sighting, Step
 THEN = "\nThen: "  # between a failed command's output and what came of it
 
 _UNPROVEN = " (the failed command was not seen to pass)."
+_SEVERAL = "(several subjects)"
 _STEPS = 200  # the oldest give way
 _TEXT, _OUTPUT, _COMMAND, _TITLE = 2_000, 1_200, 300, 120  # characters
 _OPEN_FAILURES = 3
@@ -92,6 +93,14 @@ class Ledger:
             still_open.append({**failure, "attempts": attempts})
         self._conversation.failures = still_open
 
+    def concerns(self, subject: str) -> None:
+        """What is said around a subject's records is that subject's too."""
+        earlier = self._conversation.subject
+        self._conversation.subject = subject if earlier in (None, subject) else _SEVERAL
+        if self._session and self._conversation.subject != earlier:
+            self._session.subject = self._conversation.subject
+            indexing.refresh(self._call, self._tx, self._session)
+
     def this_turn(self) -> int:
         """The number of the prompt that the agent is working on."""
         steps = _steps(self._tx, self._session.id) if self._session else []
@@ -141,6 +150,7 @@ class Ledger:
             origin="captured",
             title=_title(text),
             agent=self._conversation.client,
+            subject=self._conversation.subject,
             branch=self._place.branch,
             created_at=self._call.now,
             last_active_at=self._call.now,
@@ -210,6 +220,7 @@ def last_fix(tx: Transaction, project_id: int, failure: Failure, but: Sequence[s
         select(Step)
         .join(Session)
         .where(Step.signature == failure.signature, Session.project_id == project_id)
+        .where(col(Session.subject).is_(None))
         .where(~col(Session.archived), col(Session.id).not_in(but))
     )
     latest = tx.exec(query.order_by(col(Step.created_at).desc()).limit(50))

@@ -1,30 +1,40 @@
-"""Storing, correcting, judging and archiving memories."""
+"""Storing memories."""
 
-import hashlib
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from sqlmodel import select
 
-from reasoning_memory.core import indexing, projects, records
-from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.categories import categorise
-from reasoning_memory.core.requests import (
-    MAX_HEADLINE,
-    MAX_TAGS,
-    Feedback,
-    NewMemory,
-    Remember,
-    Update,
+from reasoning_memory.core import (
+    citations,
+    indexing,
+    links,
+    projects,
+    proposals,
+    records,
+    searches,
+    topics,
+    usage,
+    views,
+    wording,
 )
-from reasoning_memory.core.results import Changed, Remembered, Stored
+from reasoning_memory.core.call import Call, new_id
+from reasoning_memory.core.fields import MAX_TAGS
+from reasoning_memory.core.requests import Item, Remember
+from reasoning_memory.core.results import Mention, Remembered, Stored
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.recall import tuning
+from reasoning_memory.recall.search import HURRIED
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Alias, Memory, Revision, Session, Usage
+from reasoning_memory.store.tables import Alias, Memory, Session
 
-DEFAULT_CATEGORY = "finding"
+_SIMILAR = 3
+_REVIVAL = {
+    "archived": "a `forget` with `undo`",
+    "flagged": "a `memory_update` of its text",
+    "superseded": "it is stored again with `supersedes`",
+    "proposed": "a person confirms it",
+}
 
 
 @dataclass(frozen=True)
@@ -32,14 +42,18 @@ class Origin:
     """Where a new memory comes from, and how far it reaches."""
 
     project_id: int
-    session_id: str | None
+    session: Session | None
     agent: str
-    scope: str | None
+    subject: str | None = None
+    scope: str | None = None
     pinned: bool = False
+    provenance: str = "verified"
+    data_class: str | None = None
+    confidence: float | None = None
 
 
 def remember(call: Call, request: Remember) -> Remembered:
-    named = request.session_id or ""
+    named, items = request.session_id or "", request.items or [request]
     place = projects.locate(call, request.project)
     with call.db.write() as tx:
         session = records.unarchived(call, tx, named) if records.is_ours(named) else None
@@ -49,138 +63,168 @@ def remember(call: Call, request: Remember) -> Remembered:
             project_id = projects.ensure(call, tx, place)
         if named and not session:
             session = _named_session(call, tx, named, project_id, request.agent)
+        if session and session.subject and request.subject not in (None, session.subject):
+            raise InvalidInput(f"{session.id} is about another subject. Leave one of the two out.")
         if session and session.status == "in_progress":
             session.last_active_at = call.now
 
-        agent = request.agent or (session.agent if session else call.agent)
         origin = Origin(
-            project_id, session.id if session else None, agent, request.scope, request.pinned
+            project_id,
+            session,
+            request.agent or (session.agent if session else call.agent),
+            request.subject or (session.subject if session else None),
+            **request.model_dump(
+                include={"scope", "pinned", "provenance", "data_class", "confidence"}
+            ),
         )
         stored = []
-        for item in request.items or [request]:
+        for item in items:
             defaults = {
                 "category": item.category or request.category,
                 "tags": [*item.tags, *request.tags],
+                "files": item.files or request.files,
             }
             stored.append(store(call, tx, item.model_copy(update=defaults), origin))
             call.now += timedelta(microseconds=1)  # keeps a batch in order
+        label = projects.label(tx, project_id)
 
-        result = Remembered(project=projects.label(tx, project_id), session_id=origin.session_id)
+    for item, one in zip(items, stored, strict=True):
+        if one.status != "already_known":  # by keyword: a write does not wait for the model
+            found = similar(call, one.id, item.summary, project_id, "keyword")
+            one.similar = found[:1] if request.items else found
+    result = Remembered(project=label, session_id=session.id if session else None)
     return result.model_copy(update={"results": stored} if request.items else dict(stored[0]))
 
 
-def store(call: Call, tx: Transaction, item: NewMemory, origin: Origin) -> Stored:
+def store(call: Call, tx: Transaction, item: Item, origin: Origin) -> Stored:
     """Add a memory, or reinforce the one that says exactly the same. Nothing else is merged."""
-    summary, context = split_headline(call, "summary", item.summary, item.context)
-    category, tags = _labels(item.category or DEFAULT_CATEGORY, item.tags)
-    scope = origin.scope or ("global" if category == "preference" else "project")
+    memory, is_held = _draft(call, tx, item, origin), proposals.holds(call, origin.provenance)
+    replaced = records.memory(call, tx, item.supersedes) if item.supersedes else None
+    if memory.topic:
+        topics.suggest(call, tx, memory.topic, origin.project_id)
 
-    twins = select(Memory).where(Memory.fingerprint == _fingerprint(summary))
-    for twin in sorted(tx.exec(twins), key=lambda twin: (twin.status != "active", twin.created_at)):
-        is_here = (twin.project_id, twin.scope) == (origin.project_id, scope)
-        if is_here and _plain(context) in ("", _plain(twin.context)):
-            return _reinforce(call, tx, twin, item.category and category, tags, origin)
+    twin = _twin(tx, memory, revives=bool(replaced or topics.holders(tx, memory)))
+    if twin and twin.status not in ("active", "proposed"):
+        call.warn(f"This is already known. {how_to_revive(twin)}")
+        return Stored(id=twin.id, status="already_known", memory_status=twin.status)
+    if twin:
+        _add_to(call, tx, twin, memory, item, origin, is_held)
+        memory = twin
+    else:
+        memory.proposed = is_held
+        indexing.save_memory(call, tx, memory, is_new=True)
+        citations.cite(call, tx, memory, item.files)
 
-    memory = Memory(
+    if replaced:
+        links.supersede(call, tx, memory, replaced, item.reason.strip(), is_held=is_held)
+    if not is_held:
+        links.take_topic(call, tx, memory, item.reason.strip())
+    if memory.proposed:
+        proposals.say_how(call, memory)
+        return Stored(id=memory.id, status="awaiting_confirmation")
+    superseded = links.predecessors(tx, memory) if replaced or memory.topic else []
+    return Stored(id=memory.id, status="already_known" if twin else "stored", superseded=superseded)
+
+
+def similar(call: Call, id: str, text: str, project_id: int, mode: str) -> list[Mention]:
+    """What the writer may want to supersede or link."""
+    scope = call.scope(project_id, memories_only=True)
+    findings = call.searcher.search(
+        text[:300], scope, tuning.SIMILAR, mode=mode, patience=HURRIED, brief=True
+    )
+    if not (others := [match for match in findings.passed if match.id != id]):
+        return []
+    with call.db.read() as tx:
+        ranked = searches.order(call, tx, others, project_id)
+    return [views.mention(one.memory) for one in ranked if one.memory.id != id][:_SIMILAR]
+
+
+def how_to_revive(memory: Memory) -> str:
+    return (
+        f"{memory.id} is {memory.status} and stays out of recall until {_REVIVAL[memory.status]}."
+    )
+
+
+def _draft(call: Call, tx: Transaction, item: Item, origin: Origin) -> Memory:
+    summary, context = wording.split_headline(call, "summary", item.summary, item.context)
+    category, tags = wording.labels(item.category, item.tags)
+    session = origin.session
+    checkout = projects.checkout(call, tx, origin.project_id, session.folder if session else None)
+    return Memory(
         id=new_id(records.MEMORY_PREFIX),
         project_id=origin.project_id,
-        session_id=origin.session_id,
-        scope=scope,
+        session_id=session.id if session else None,
+        scope=origin.scope or ("global" if category == "preference" else "project"),
         summary=summary,
         context=context,
         category=category,
         tags=tags,
         agent=origin.agent,
+        subject=origin.subject,
+        topic=item.topic and topics.slug(item.topic),
+        provenance=origin.provenance,
+        confidence=origin.confidence,
+        data_class=origin.data_class,
+        branch=checkout.branch if checkout else None,
+        head=checkout.head() if checkout else None,
         pinned=origin.pinned,
-        fingerprint=_fingerprint(summary),
+        fingerprint=wording.fingerprint(summary),
         created_at=call.now,
         updated_at=call.now,
         confirmed_at=call.now,
     )
-    indexing.save_memory(call, tx, memory, is_new=True)
-    return Stored(id=memory.id, status="stored")
 
 
-def update(call: Call, request: Update) -> Changed:
-    with call.db.write() as tx:
-        memory = records.memory(call, tx, request.id)
-        cleared = {"context": "", "tags": [], "category": DEFAULT_CATEGORY, "pinned": False}
-        changes = request.model_dump(exclude_none=True) | {
-            name: cleared[name] for name in request.clear
-        }
-        new: dict[str, Any] = memory.model_dump() | changes
-
-        summary, context = split_headline(call, "summary", new["summary"], new["context"])
-        _reword(call, tx, memory, summary, context, *_labels(new["category"], new["tags"]))
-        memory.pinned = new["pinned"]
-
-        if "summary" in changes or "context" in changes:
-            memory.flag, memory.confirmed_at = None, call.now
-            if memory.status == "flagged":
-                memory.status = "active"
-        if memory.status != "active":
-            call.warn(_how_to_revive(memory))
-        indexing.save_memory(call, tx, memory)
-        return changed(tx, memory, revision=memory.revision)
-
-
-def feedback(call: Call, request: Feedback) -> Changed:
-    with call.db.write() as tx:
-        memory = records.memory(call, tx, request.id)
-        judge(call, tx, memory, request.verdict, reason=request.reason.strip())
-        return changed(tx, memory)
-
-
-def judge(
-    call: Call,
-    tx: Transaction,
-    memory: Memory,
-    verdict: str,
-    *,
-    reason: str = "",
-    session_id: str | None = None,
-) -> None:
-    note_usage(call, tx, memory.id, verdict, session_id, reason)
-    if verdict == "used":
-        memory.times_used += 1
-        memory.confirmed_at = call.now
-    elif verdict == "irrelevant":
-        memory.times_irrelevant += 1
-    else:
-        memory.flag = f"{verdict}: {reason}" if reason else verdict
-        if memory.status == "active":
-            memory.status = "flagged"
-        indexing.save_memory(call, tx, memory)
-
-
-def note_usage(
-    call: Call,
-    tx: Transaction,
-    memory_id: str,
-    event: str,
-    session_id: str | None,
-    reason: str = "",
-) -> None:
-    tx.add(
-        Usage(
-            memory_id=memory_id,
-            session_id=session_id,
-            event=event,
-            reason=reason,
-            created_at=call.now,
-        )
+def _twin(tx: Transaction, new: Memory, *, revives: bool) -> Memory | None:
+    """With `revives`, the writer is going back to an earlier wording, which is a new memory."""
+    twins = [
+        twin
+        for twin in tx.exec(select(Memory).where(Memory.fingerprint == new.fingerprint))
+        if (twin.project_id, twin.scope, twin.subject) == (new.project_id, new.scope, new.subject)
+        and wording.plain(new.context) in ("", wording.plain(twin.context))
+        and not (revives and twin.status == "superseded")
+    ]
+    return min(
+        twins,
+        key=lambda one: (one.status != "active", one.superseded, one.created_at),
+        default=None,
     )
 
 
-def split_headline(call: Call, name: str, headline: str, context: str) -> tuple[str, str]:
-    """Move what is over the limit of a title or summary to the front of its context."""
-    headline = headline.strip()
-    if len(headline) <= MAX_HEADLINE:
-        return headline, context
-    call.warn(f"The {name} was over {MAX_HEADLINE:,} characters; the rest moved to the context.")
-    ends = (headline.rfind(mark, MAX_HEADLINE // 2, MAX_HEADLINE) + 1 for mark in (". ", "\n", " "))
-    end = next(filter(None, ends), MAX_HEADLINE)
-    return headline[:end].rstrip(), f"{headline[end:].lstrip()}\n\n{context}".rstrip()
+def _add_to(
+    call: Call,
+    tx: Transaction,
+    known: Memory,
+    new: Memory,
+    item: Item,
+    origin: Origin,
+    is_held: bool,
+) -> None:
+    """Whatever else came with a memory that is known already."""
+    tags = wording.distinct([*known.tags, *new.tags])
+    if len(tags) > max(len(known.tags), MAX_TAGS) or (
+        item.category and new.category != known.category
+    ):
+        call.warn(f"{known.id} keeps its category and tags. `memory_update` changes them.")
+        tags = known.tags
+    news = {"tags": tags, "topic": new.topic or known.topic, "pinned": new.pinned or known.pinned}
+    changes = {name: value for name, value in news.items() if value != getattr(known, name)}
+    if known.data_class in (None, "public", "internal"):
+        known.data_class = new.data_class or known.data_class
+    if is_held and not known.proposed:
+        if changes or item.files:
+            proposals.hold(call, tx, known, changes | ({"files": item.files} if item.files else {}))
+        return
+
+    if changes.pop("tags", None):
+        wording.reword(call, tx, known, tags=tags)
+        call.warn(f"The new tags were added to {known.id}.")
+    known.sqlmodel_update(changes)
+    if item.files:
+        citations.cite(call, tx, known, item.files)
+    if not known.proposed:
+        usage.told_again(call, tx, known, origin.session)
+    indexing.save_memory(call, tx, known)
 
 
 def _named_session(
@@ -205,80 +249,3 @@ def _named_session(
     tx.add(Alias(name=name, project_id=project_id, record_id=session.id))
     indexing.save_session(call, tx, session)
     return session
-
-
-def _reinforce(
-    call: Call,
-    tx: Transaction,
-    memory: Memory,
-    category: str | None,
-    tags: list[str],
-    origin: Origin,
-) -> Stored:
-    if memory.status != "active":
-        call.warn(f"This is already known. {_how_to_revive(memory)}")
-        return Stored(id=memory.id, status="already_known", memory_status=memory.status)
-
-    memory.times_told += 1
-    memory.confirmed_at = call.now
-    memory.pinned |= origin.pinned
-    note_usage(call, tx, memory.id, "told", origin.session_id)
-    merged = _distinct([*memory.tags, *tags])
-    if len(merged) > max(len(memory.tags), MAX_TAGS) or category not in (None, memory.category):
-        call.warn(f"{memory.id} keeps its category and tags. `memory_update` changes them.")
-    elif merged != memory.tags:
-        _reword(call, tx, memory, memory.summary, memory.context, memory.category, merged)
-        call.warn(f"The new tags were added to {memory.id}.")
-    indexing.save_memory(call, tx, memory)
-    return Stored(id=memory.id, status="already_known")
-
-
-def _reword(
-    call: Call,
-    tx: Transaction,
-    memory: Memory,
-    summary: str,
-    context: str,
-    category: str,
-    tags: list[str],
-) -> None:
-    wording = {"summary": summary, "context": context, "category": category, "tags": tags}
-    earlier = {name: getattr(memory, name) for name in wording}
-    if wording != earlier:
-        tx.add(
-            Revision(memory_id=memory.id, number=memory.revision, replaced_at=call.now, **earlier)
-        )
-        memory.sqlmodel_update(wording)
-        memory.fingerprint = _fingerprint(summary)
-        memory.revision += 1
-        memory.updated_at = call.now
-
-
-def _how_to_revive(memory: Memory) -> str:
-    mend = "`forget` with `undo`" if memory.status == "archived" else "`memory_update` of its text"
-    return f"{memory.id} is {memory.status} and stays out of recall until a {mend}."
-
-
-def changed(tx: Transaction, memory: Memory, revision: int | None = None) -> Changed:
-    project = projects.label(tx, memory.project_id)
-    return Changed(id=memory.id, status=memory.status, revision=revision, project=project)
-
-
-def _labels(name: str, tags: list[str]) -> tuple[str, list[str]]:
-    category, kept_name = categorise(name)
-    return category, _distinct([*tags, kept_name] if kept_name else tags)
-
-
-def _distinct(tags: Iterable[str]) -> list[str]:
-    first: dict[str, str] = {}
-    for tag in tags:
-        first.setdefault(tag.casefold(), tag)
-    return list(first.values())
-
-
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
-def _fingerprint(summary: str) -> str:
-    return hashlib.sha256(_plain(summary).encode()).hexdigest()[:32]

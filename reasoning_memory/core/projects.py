@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,7 +12,7 @@ from sqlmodel import col, select
 
 from reasoning_memory.core import checkouts
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.checkouts import Checkout
+from reasoning_memory.core.checkouts import Checkout, Place
 from reasoning_memory.core.secrets import scrub
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
@@ -21,19 +22,6 @@ UNKNOWN = "unknown project"
 NO_PROJECT = 0  # the id to search by in a project that has stored nothing yet
 _LONGEST_NAME = 200
 _PROJECTS = select(Project.id, Project.name, Project.location)
-
-
-@dataclass(frozen=True)
-class Place:
-    """A `project` argument after a look at the disk, and before one at the store."""
-
-    name: str
-    checkout: Checkout | None = None
-    root_commit: str | None = None  # read early where it decides, so no lock waits for git
-
-    @property
-    def branch(self) -> str | None:
-        return self.checkout.branch if self.checkout else None
 
 
 def locate(call: Call, given: str | None) -> Place:
@@ -49,6 +37,8 @@ def locate(call: Call, given: str | None) -> Place:
         place = Place(UNKNOWN)  # the working folder was deleted
     if len(place.name) > _LONGEST_NAME:
         raise InvalidInput(f"A project's name has at most {_LONGEST_NAME} characters. Shorten it.")
+    if given:
+        call.places.append(place)
     return place
 
 
@@ -119,6 +109,25 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
         if checkout.remote or not _aliases(tx, project.id, "remote"):
             project.location = checkout.location
     return project.id
+
+
+def checkout(
+    call: Call, tx: Transaction, project_id: int, hint: str | None = None
+) -> Checkout | None:
+    """Where a project's files are: the folder that the call names, the session's, ours, or any."""
+
+    def places() -> Iterator[Place]:
+        yield from call.places
+        yield from map(_place, filter(None, [hint]))
+        with suppress(InvalidInput):
+            yield locate(call, None)
+        yield from map(_place, _aliases(tx, project_id, "folder"))
+
+    known: dict[int, Checkout | None] = tx.info.setdefault("checkouts", {})
+    if project_id not in known:
+        here = (p for p in places() if p.checkout and os.path.isdir(p.checkout.folder or ""))  # noqa: PTH112
+        known[project_id] = next((p.checkout for p in here if find(tx, p) == project_id), None)
+    return known[project_id]
 
 
 def to_search(call: Call, tx: Transaction, place: Place) -> tuple[int, str]:

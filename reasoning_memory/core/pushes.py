@@ -6,8 +6,18 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from reasoning_memory.core import briefing, ledgers, records, searches, views
+from reasoning_memory.core import (
+    briefing,
+    briefs,
+    citations,
+    ledgers,
+    proposals,
+    records,
+    searches,
+    views,
+)
 from reasoning_memory.core.call import Call
+from reasoning_memory.core.results import CitedFile
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk
 from reasoning_memory.recall.failures import Failure
@@ -15,11 +25,11 @@ from reasoning_memory.recall.query import first_line_and_rest
 from reasoning_memory.recall.ranking import Match
 from reasoning_memory.recall.search import HURRIED
 from reasoning_memory.recall.snippets import shorten, snippet
-from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, Step
 
 _PROMPT = 8_000  # characters that are searched for
+_PROJECT = "project"  # in place of an id: its brief, and how much awaits review
 _FIXES = 2
 _UNFINISHED = 3
 _SUMMARY, _DETAIL, _STEP, _TITLE = 400, 260, 220, 70  # characters in a note
@@ -62,7 +72,7 @@ def for_failure(call: Call, failure: Failure, home: int, own_ledgers: Sequence[s
     """Memories that quote the error; else one that speaks of it; else what a ledger saw work."""
     if not call.settings.auto_recall_limit:
         return Leads()
-    scope = Scope(home, memories_only=True)
+    scope = call.scope(home, memories_only=True)
     findings = call.searcher.search(failure.query, scope, tuning.UNASKED, patience=HURRIED)
     with call.db.read() as tx:
         texts = {match.id: _matched_text(tx, match) for match in findings.matches}
@@ -76,33 +86,46 @@ def for_failure(call: Call, failure: Failure, home: int, own_ledgers: Sequence[s
     return Leads(found, weights=findings.weights)
 
 
+def for_files(call: Call, files: Sequence[str], home: int) -> Leads:
+    with call.db.read() as tx:
+        ids = [*dict.fromkeys(id for file in files for id in citations.about(call, tx, home, file))]
+    limit = call.settings.auto_recall_limit
+    return Leads([Lead(id, "related") for id in ids[:limit]], len(ids[limit:]))
+
+
 def for_briefing(call: Call, tx: Transaction, home: int, sessions: Sequence[Lead] | None) -> Leads:
     """What always applies, with the given sessions or else the project's unfinished ones."""
-    always, omitted = briefing.standing(tx, home)
+    always, omitted = briefing.standing(call, tx, home)
     standing = [Lead(memory.id, "standing") for memory in always]
     if sessions is not None:
         return Leads([*sessions, *standing], omitted)
     unfinished = briefing.unfinished(call, tx, home)[:_UNFINISHED]
-    return Leads([*standing, *(Lead(session.id, "unfinished") for session in unfinished)], omitted)
+    others = (Lead(session.id, "unfinished") for session in unfinished)
+    return Leads([*standing, *others, Lead(_PROJECT, "standing")], omitted)
 
 
 def note(
     call: Call, tx: Transaction, lead: Lead, home: int, weights: Mapping[str, float]
 ) -> str | None:
     """None if the record has left recall since it was found."""
+    if lead.id == _PROJECT:
+        brief, waiting = briefs.short(tx, home), proposals.count(call, tx, home)
+        parts = [f"{name}: {text}" for name, text in brief or () if isinstance(text, str) and text]
+        parts += [f"Awaiting the user's `reasoning-memory review`: {waiting}"] * bool(waiting)
+        return f"[{_PROJECT}] {' | '.join(parts)}" if parts else None
     if lead.id.startswith(records.MEMORY_PREFIX):
         memory = tx.get(Memory, lead.id)
-        if memory and memory.status == "active":
-            return f"[{lead.id}] {_of_memory(tx, memory, lead, home, weights)}"
-    elif (session := tx.get(Session, lead.id)) and not session.archived:
+        if memory and memory.status == "active" and call.may_see(memory):
+            return f"[{lead.id}] {_of_memory(call, tx, memory, lead, home, weights)}"
+    elif (session := tx.get(Session, lead.id)) and not session.archived and call.may_see(session):
         return f"[{lead.id}] {_of_session(call, tx, session, lead, home, weights)}"
     return None
 
 
 def _of_memory(
-    tx: Transaction, memory: Memory, lead: Lead, home: int, weights: Mapping[str, float]
+    call: Call, tx: Transaction, memory: Memory, lead: Lead, home: int, weights: Mapping[str, float]
 ) -> str:
-    view = views.memory_view(tx, memory, home, weights)
+    view = views.memory_view(call, tx, memory, home, weights)
     title = view.source.session_title
     source = ", ".join(
         filter(
@@ -113,6 +136,9 @@ def _of_memory(
                 f"by {shorten(view.source.agent, 30)}",
                 title and f'in {view.source.session_id} "{shorten(title, _TITLE)}"',
                 view.project and f"project {shorten(view.project, _TITLE)}",
+                view.branch and f"on the unmerged branch {shorten(view.branch, _TITLE)}",
+                *(_cited(file) for file in view.files[:2]),
+                *(f"conflicts with {other.id}" for other in view.conflicts_with[:3]),
             ),
         )
     )
@@ -120,6 +146,11 @@ def _of_memory(
     if lead.why != "standing":
         parts += [snippet(view.snippet, weights, _DETAIL), _list("Dead ends", view.dead_ends)]
     return f"{' | '.join(filter(None, parts))} ({source})"
+
+
+def _cited(file: CitedFile) -> str:
+    state = f"moved to {file.moved_to}" if file.freshness == "moved" else file.freshness
+    return shorten(f"{file.path} {state}", 2 * _TITLE)
 
 
 def _of_session(

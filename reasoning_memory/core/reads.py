@@ -5,7 +5,17 @@ from typing import Any
 
 from sqlmodel import col, func, select
 
-from reasoning_memory.core import budget, projects, records, views
+from reasoning_memory.core import (
+    branches,
+    budget,
+    citations,
+    freshness,
+    links,
+    projects,
+    records,
+    topics,
+    views,
+)
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Get, Summarise
 from reasoning_memory.core.results import Part, Record, StepView, Summary, Wording
@@ -23,16 +33,20 @@ Slot = tuple[Part, str, str]  # a field of a result, and all the text that belon
 
 def get(call: Call, request: Get) -> Record:
     with call.db.read() as tx:
-        found = records.record(call, tx, request.id, request.project)
+        if request.id:
+            found = records.record(call, tx, request.id, request.project, reads=True)
+        else:
+            found = topics.current(call, tx, request.topic or "", request.project)
         record = Record(
             id=found.id,
             project=projects.label(tx, found.project_id),
             agent=found.agent,
             status=found.status,
+            subject=found.subject,
             created_at=found.created_at,
         )
         if isinstance(found, Memory):
-            slots = _describe_memory(tx, found, record, request)
+            slots = _describe_memory(call, tx, found, record, request)
         else:
             slots = _describe_session(tx, found, record)
         _fill(record, slots, request.offset)
@@ -41,8 +55,8 @@ def get(call: Call, request: Get) -> Record:
 
 def summarise(call: Call, request: Summarise) -> Summary:
     with call.db.read() as tx:
-        session = records.session(call, tx, request.session_id)
-        own = records.memories_of(session, "told")
+        session = records.session(call, tx, request.session_id, reads=True)
+        own = records.memories_of(session, "told") & call.sees(Memory)
         groups = tx.exec(
             select(Memory.category, Memory.agent, Memory.project_id, func.count())
             .where(own)
@@ -70,7 +84,7 @@ def summarise(call: Call, request: Summarise) -> Summary:
 
         oldest = select(Memory).where(own).order_by(col(Memory.created_at), col(Memory.id))
         found = tx.exec(oldest.offset(request.offset).limit(_MEMORIES + 1)).all()
-        items = [views.memory_view(tx, memory, session.project_id) for memory in found]
+        items = [views.memory_view(call, tx, memory, session.project_id) for memory in found]
         for item in items:
             item.dead_ends = []  # the summary has them once
         budget.page(result, result.memories, items, request.offset, _MEMORIES)
@@ -78,12 +92,22 @@ def summarise(call: Call, request: Summarise) -> Summary:
 
 
 def _describe_memory(
-    tx: Transaction, memory: Memory, record: Record, request: Get
+    call: Call, tx: Transaction, memory: Memory, record: Record, request: Get
 ) -> Iterable[Slot]:
     record.scope, record.session_id = memory.scope, memory.session_id
     record.pinned, record.flag = memory.pinned or None, memory.flag and shorten(memory.flag, 300)
     record.times_told, record.times_used = memory.times_told, memory.times_used
     record.source = views.source(tx, memory)
+    record.topic, record.provenance = memory.topic, memory.provenance
+    record.confidence, record.data_class = memory.confidence, memory.data_class
+    record.branch = branches.unmerged(call, tx, memory)
+    if not request.offset:
+        record.files = citations.check(call, tx, memory)
+        record.freshness = freshness.overall(record.files)
+        record.links = links.around(call, tx, memory)
+        for link in record.links:
+            budget.fit(link, 2_400 // len(record.links))
+    call.recalled[memory.id] = call.now
     record.revision = request.revision or memory.revision
 
     wording: Memory | Revision | None = memory

@@ -1,6 +1,6 @@
 """Finds a memory or a session by its id, or by an alias that a caller made."""
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, true
 from sqlmodel import col, or_, select
 
 from reasoning_memory.core import projects
@@ -26,27 +26,32 @@ def is_ours(id: str) -> bool:
     return id.lower().startswith((MEMORY_PREFIX, SESSION_PREFIX))
 
 
-def record(call: Call, tx: Transaction, id: str, project: str | None = None) -> Memory | Session:
+def record(
+    call: Call, tx: Transaction, id: str, project: str | None = None, *, reads: bool = False
+) -> Memory | Session:
+    """A write is shown nothing, so it need not name the record's subject."""
     key = id.lower() if is_ours(id) else _behind_alias(call, tx, id, project)
     found = tx.get(Memory, key) if key.startswith(MEMORY_PREFIX) else tx.get(Session, key)
-    if not found:
+    if not found or ((reads or call.subject) and not call.may_see(found)):
         raise NotFound(
-            f"No memory or session has the id {id!r}. Copy the id from a result: "
-            "`recall` finds memories, and `reasoning_find` finds sessions."
+            f"No memory or session has the id {id!r}. Copy the id from a result: `recall` finds "
+            "memories, and `reasoning_find` finds sessions. If it has a `subject`, send that too."
         )
     return found
 
 
-def memory(call: Call, tx: Transaction, id: str) -> Memory:
-    found = record(call, tx, id)
+def memory(call: Call, tx: Transaction, id: str, *, reads: bool = False) -> Memory:
+    found = record(call, tx, id, reads=reads)
     if isinstance(found, Session):
         own = f" Its conclusion is {found.memory_id}." if found.memory_id else ""
         raise InvalidInput(f"{id} is a session. Send a memory's id.{own}")
     return found
 
 
-def session(call: Call, tx: Transaction, id: str, project: str | None = None) -> Session:
-    found = record(call, tx, id, project)
+def session(
+    call: Call, tx: Transaction, id: str, project: str | None = None, *, reads: bool = False
+) -> Session:
+    found = record(call, tx, id, project, reads=reads)
     if isinstance(found, Memory):
         source = f" It came from {found.session_id}." if found.session_id else ""
         raise InvalidInput(f"{id} is a memory. Send a session's id.{source}")
@@ -82,6 +87,13 @@ def memories_of(session: Session, *events: str) -> ColumnElement[bool]:
     return or_(
         Memory.session_id == session.id, Memory.id == session.memory_id, col(Memory.id).in_(used)
     )
+
+
+def in_reach(project_id: int | None) -> ColumnElement[bool]:
+    """A project's memories and the global ones; with None, all."""
+    if project_id is None:
+        return true()
+    return (col(Memory.project_id) == project_id) | (col(Memory.scope) == "global")
 
 
 def _behind_alias(call: Call, tx: Transaction, name: str, project: str | None) -> str:

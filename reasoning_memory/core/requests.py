@@ -1,82 +1,41 @@
-"""What each operation takes. The tools' input schemas are generated from these models."""
+"""What the default tools and the hooks send. Input schemas are generated from these models."""
 
 import math
-from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from reasoning_memory.core import jsonvalues
-from reasoning_memory.core.categories import CATEGORIES
-
-MAX_TEXT = 100_000
-MAX_HEADLINE = 1_000
-MAX_BATCH = 20
-MAX_TAGS = 10
-
-
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("is blank. Send the text itself")
-    return text
-
-
-def moment(text: str, *, day_ends: bool = False) -> datetime:
-    """Read an ISO 8601 date or time. Without an offset it is UTC, whatever the machine's zone."""
-    try:
-        return datetime.combine(date.fromisoformat(text), time.max if day_ends else time.min, UTC)
-    except ValueError:
-        parsed = datetime.fromisoformat(text.upper())
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-def _is_moment(text: str) -> str:
-    try:
-        moment(text.strip())
-    except (ValueError, OverflowError):
-        raise ValueError("is not a time. Send 2026-03-01 or 2026-03-01T14:30:00+01:00") from None
-    return text.strip()
-
-
-Text = Annotated[str, Field(max_length=MAX_TEXT)]
-Filled = Annotated[Text, AfterValidator(_not_blank)]
-Name = Annotated[str, Field(max_length=200), AfterValidator(_not_blank), AfterValidator(str.strip)]
-Place = Annotated[str, Field(max_length=4_096), AfterValidator(str.strip)]
-Moment = Annotated[str, AfterValidator(_is_moment)]
-Tag = Annotated[str, Field(max_length=100), AfterValidator(_not_blank), AfterValidator(str.strip)]
-Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS)]
-# Any name passes here, because other tools' names are mapped later. Agents are shown only ours.
-CategoryName = Annotated[Name, Field(json_schema_extra={"enum": list(CATEGORIES)})]
-Json = Annotated[dict[str, Any], AfterValidator(jsonvalues.within_limits)]
-Pointer = Annotated[str, Field(max_length=2_000)]
-Limit = Annotated[int, Field(ge=1, le=100)]
-Offset = Annotated[int, Field(ge=0, le=1_000_000_000)]
-
-Mode = Literal["hybrid", "keyword", "semantic"]
-Reach = Literal["project", "global"]
-SessionStatus = Literal["in_progress", "completed", "abandoned", "paused", "terminated"]
-MemoryStatus = Literal["active", "flagged", "archived"]
-StepKind = Literal["note", "decision", "dead-end", "prompt", "response", "tool-call"]
-Verdict = Literal["used", "irrelevant", "stale", "wrong", "unsafe"]
-EventKind = Literal[
-    "start", "clear", "compaction", "prompt", "command", "edit", "tool", "response", "stop", "end"
-]
+from reasoning_memory.core.fields import (
+    MAX_BATCH,
+    CategoryName,
+    DataClass,
+    EventKind,
+    Files,
+    Filled,
+    Limit,
+    MemoryStatus,
+    Mode,
+    Moment,
+    Name,
+    Offset,
+    Place,
+    Provenance,
+    Reach,
+    Request,
+    Scoped,
+    SessionStatus,
+    StepKind,
+    Tags,
+    Text,
+    Verdict,
+    moment,
+)
 
 _PROJECT = "Folder path, remote URL or name. Default: the current project"
 
 
-class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    def _given(self, *names: str) -> list[str]:
-        return [name for name in names if str(getattr(self, name) or "").strip()]
-
-    def _at_most_one(self, *names: str) -> None:
-        if len(given := self._given(*names)) > 1:
-            raise ValueError(f"Send `{given[0]}` or `{given[1]}`, not both")
-
-
-class StartSession(Request):
+class StartSession(Scoped):
     title: Text = Field(default="", description="The task in one specific line")
     context: Text = Field(default="", description="The task's description or error text")
     project: Place | None = Field(default=None, description=_PROJECT)
@@ -101,7 +60,7 @@ class NewStep(Request):
         return not self._given("thought", "action", "observation")
 
 
-class AddStep(NewStep):
+class AddStep(Scoped, NewStep):
     session_id: Name
     steps: list[NewStep] = Field(default=[], max_length=MAX_BATCH)
 
@@ -116,7 +75,16 @@ class AddStep(NewStep):
         return self
 
 
-class CompleteSession(Request):
+class Claim(Request):
+    """What a new memory rests on, and what it replaces."""
+
+    files: Files = Field(default=[], description="Code it is about: path, path:10-40, path::Symbol")
+    topic: Name | None = Field(default=None, description="A key. Replaces the last memory under it")
+    supersedes: Name | None = Field(default=None, description="Id of the memory it replaces")
+    reason: Text = ""
+
+
+class CompleteSession(Scoped, Claim):
     session_id: Name
     conclusion: Filled = Field(description="What is true now and why, readable on its own")
     status: Literal["completed", "abandoned"] = "completed"
@@ -129,7 +97,7 @@ class CompleteSession(Request):
     )
 
 
-class Find(Request):
+class Find(Scoped):
     query: Text = ""
     session_id: Name | None = None
     project: Place | None = None
@@ -140,7 +108,7 @@ class Find(Request):
     offset: Offset = 0
 
 
-class Summarise(Request):
+class Summarise(Scoped):
     session_id: Name
     offset: Offset = 0
 
@@ -152,16 +120,25 @@ class NewMemory(Request):
     tags: Tags = []
 
 
-class Remember(NewMemory):
-    items: list[NewMemory] = Field(default=[], max_length=MAX_BATCH)
+class Item(Claim, NewMemory):
+    """In a batch, each memory may have claims of its own."""
+
+
+class Remember(Scoped, Item):
+    items: list[Item] = Field(default=[], max_length=MAX_BATCH)
     project: Place | None = None
     scope: Reach | None = Field(default=None, description="global: true in every project")
     pinned: bool = Field(default=False, description="Show at every session start")
     session_id: Name | None = None
     agent: Name | None = None
+    provenance: Provenance = Field(default="verified", description="The last two await a person")
+    data_class: DataClass | None = None
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 
     @model_validator(mode="after")
     def _has_content(self) -> "Remember":
+        self._at_most_one("items", "topic")
+        self._at_most_one("items", "supersedes")
         self._at_most_one("items", "summary")
         self._at_most_one("items", "context")
         for index, item in enumerate(self.items or [self]):
@@ -171,10 +148,11 @@ class Remember(NewMemory):
         return self
 
 
-class Recall(Request):
+class Recall(Scoped):
     query: Text = ""
     queries: list[Filled] = Field(default=[], max_length=10, description="Several topics at once")
     related_to: Name | None = Field(default=None, description="A memory or session id")
+    file: Place | None = Field(default=None, description="What is known of a path or path::Symbol")
     mode: Mode = "hybrid"
     category: CategoryName | None = None
     tags: Tags = []
@@ -195,7 +173,7 @@ class Recall(Request):
         return self
 
 
-class ListMemories(Request):
+class ListMemories(Scoped):
     status: MemoryStatus = "active"
     category: CategoryName | None = None
     tags: Tags = []
@@ -205,25 +183,39 @@ class ListMemories(Request):
     offset: Offset = 0
 
 
-class Get(Request):
-    id: Name
+class Get(Scoped):
+    id: Name | None = None
+    topic: Name | None = None
     project: Place | None = None
     offset: Offset = 0
     revision: Annotated[int, Field(ge=1, le=1_000_000_000)] | None = None
 
+    @model_validator(mode="after")
+    def _names_one(self) -> "Get":
+        self._at_most_one("id", "topic")
+        if not (self.id or self.topic):
+            raise ValueError("`id` is missing. Send it, or a `topic`")
+        return self
 
-class Update(Request):
+
+class Update(Scoped):
     id: Name
     summary: Filled | None = None
     context: Text | None = None
     category: CategoryName | None = None
     tags: Tags | None = None
     pinned: bool | None = None
-    clear: list[Literal["context", "tags", "category", "pinned"]] = []
+    files: Files | None = None
+    topic: Name | None = None
+    status: Literal["active", "flagged", "archived"] | None = Field(
+        default=None, description="active: it still holds"
+    )
+    expected_revision: SkipJsonSchema[int | None] = None  # for people's editors
+    clear: list[Literal["context", "tags", "category", "pinned", "files", "topic"]] = []
 
     @model_validator(mode="after")
     def _changes_something(self) -> "Update":
-        fields = ("summary", "context", "category", "tags", "pinned")
+        fields = ("summary", "context", "category", "tags", "pinned", "files", "topic", "status")
         if not self.clear and all(getattr(self, field) is None for field in fields):
             raise ValueError(f"Nothing to change. Send `clear`, or any of: {', '.join(fields)}")
         if both := self._given(*self.clear):
@@ -231,13 +223,13 @@ class Update(Request):
         return self
 
 
-class Feedback(Request):
+class Feedback(Scoped):
     id: Name
     verdict: Verdict
     reason: Text = ""
 
 
-class Forget(Request):
+class Forget(Scoped):
     id: Name
     undo: bool = False
     erase: bool = Field(default=False, description="Delete for good. The user must approve")
@@ -245,41 +237,6 @@ class Forget(Request):
     @model_validator(mode="after")
     def _goes_one_way(self) -> "Forget":
         self._at_most_one("undo", "erase")
-        return self
-
-
-class SessionState(Request):
-    session_id: Name
-    state: Json | None = Field(default=None, description="A JSON merge patch: null deletes a key")
-    node: Name | None = Field(default=None, description="The stage that the work has reached")
-    expected_version: Offset | None = Field(default=None, description="Refuse unless it is current")
-    json_schema: Json | None = Field(
-        default=None, alias="schema", description="A JSON Schema that the state must keep to"
-    )
-    path: Pointer | None = Field(default=None, description="A JSON Pointer, to read a part")
-    offset: Offset = 0
-
-
-class SessionControl(Request):
-    session_id: Name
-    action: Literal["pause", "resume", "terminate"]
-    reason: Filled
-    reason_code: Name | None = None
-    payload: Json | None = Field(default=None, description="What is asked, or what was decided")
-
-
-class SessionSnapshot(Request):
-    session_id: Name | None = Field(default=None, description="To freeze that session")
-    snapshot_id: Name | None = Field(default=None, description="To read that snapshot")
-    fork: bool = Field(default=False, description="With snapshot_id: start a session from it")
-    path: Pointer | None = Field(default=None, description="A JSON Pointer into the state")
-    offset: Offset = 0
-
-    @model_validator(mode="after")
-    def _names_one(self) -> "SessionSnapshot":
-        self._at_most_one("session_id", "snapshot_id")
-        if not self.snapshot_id and (self.fork or not self.session_id):
-            raise ValueError("Send `session_id` to freeze one, or `snapshot_id` to read or fork")
         return self
 
 

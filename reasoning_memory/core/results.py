@@ -2,12 +2,15 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 _ALWAYS_PRESENT = ("related_memories", "results")
 _VERBATIM = ("state",)  # the caller's own JSON
+
+
+Freshness = Literal["gone", "changed", "moved", "unknown", "unchanged"]  # the worst first
 
 
 class Part(BaseModel):
@@ -60,6 +63,30 @@ class Source(Part):
     agent: str
 
 
+class CitedFile(Part):
+    path: str  # as it was cited
+    freshness: Freshness
+    moved_to: str | None = None
+
+
+class Mention(Overview):
+    id: str
+    summary: str
+
+
+class LinkView(Mention):
+    relation: str  # as it reads from this side: supersedes, or superseded_by
+    status: str
+    reason: str = ""
+
+
+class BriefView(Overview):
+    objective: str = ""
+    stack: str = ""
+    architecture: str = ""
+    map: str = ""
+
+
 class RecalledMemory(Overview):
     id: str
     summary: str
@@ -73,11 +100,16 @@ class RecalledMemory(Overview):
     source: Source
     project: str | None = None  # when it is another one
     dead_ends: list[str] = []
-
-
-class StandingMemory(Overview):
-    id: str
-    summary: str
+    freshness: str | None = None
+    files: list[CitedFile] = []
+    branch: str | None = None  # when that is not merged into the caller's
+    conflicts_with: list[Mention] = []
+    faded: bool | None = None  # so long unused that only its summary is shown
+    topic: str | None = None
+    subject: str | None = None
+    provenance: str | None = None  # unless it is verified
+    confidence: float | None = None
+    data_class: str | None = None
 
 
 class StepView(Overview):
@@ -150,8 +182,10 @@ class Started(Result):
     related_sessions: list[SessionView] = []
     open_sessions: list[OpenSession] = []
     auto_abandoned_sessions: int
-    standing: list[StandingMemory] = []
+    standing: list[Mention] = []
     standing_omitted: int | None = None
+    brief: BriefView | None = None
+    awaiting_confirmation: int | None = None
 
 
 class SessionStart(Trail, Started):
@@ -170,6 +204,9 @@ class Completed(Result):
     session_id: str
     status: str
     memory_id: str | None = None
+    memory_status: str | None = None  # unless it is active
+    superseded: list[str] = []
+    similar: list[Mention] = []
     project: str
 
 
@@ -203,12 +240,16 @@ class Stored(Part):
     id: str
     status: str
     memory_status: str | None = None  # of a memory that was already known, unless it is active
+    superseded: list[str] = []
+    similar: list[Mention] = []
 
 
 class Remembered(Result):
     id: str | None = None
     status: str | None = None
     memory_status: str | None = None
+    superseded: list[str] = []
+    similar: list[Mention] = []
     results: list[Stored] | None = None  # for `items`
     session_id: str | None = None
     project: str
@@ -270,6 +311,14 @@ class Record(Page):
     captured: bool | None = None
     times_told: int | None = None
     times_used: int | None = None
+    topic: str | None = None
+    subject: str | None = None
+    provenance: str | None = None
+    confidence: float | None = None
+    data_class: str | None = None
+    freshness: str | None = None
+    files: list[CitedFile] = []
+    links: list[LinkView] = []  # with the whole chain of what it replaced and what replaced it
     created_at: datetime
     source: Source | None = None
     revision: int | None = None
@@ -279,6 +328,7 @@ class Record(Page):
 class Changed(Result):
     id: str
     status: str
+    superseded: list[str] = []
     revision: int | None = None
     project: str
 
@@ -286,52 +336,6 @@ class Changed(Result):
 class Forgotten(Changed):
     purge: str | None = None  # of an erased record's bytes: done, or pending
     remaining_copies: list[str] = []
-
-
-class StatePage(Page):
-    """A state, or a part of one. If that is too large, a page of its JSON text."""
-
-    session_id: str
-    node: str | None = None
-    state_version: int
-    state: Any = None
-    state_json: str = ""
-    truncated: bool | None = None
-    project: str
-
-
-class StateView(StatePage):
-    status: str
-    memory_refs: list[str] = []
-    data_classes: list[str] = []
-
-
-class Controlled(Result):
-    session_id: str
-    status: str
-    state_version: int
-    approved_by: str | None = None
-    project: str
-
-
-class FrozenMemory(Overview):
-    id: str
-    revision: int
-    summary: str
-    context: str = ""
-    category: str
-    tags: list[str] = []
-
-
-class Frozen(StatePage):
-    """A snapshot. After a fork, `session_id` is the new session."""
-
-    snapshot_id: str
-    status: str | None = None  # of a fork
-    step_count: int
-    created_at: datetime
-    memories: list[FrozenMemory] = []
-    steps: list[StepView] = []
 
 
 class Push(Result):
@@ -358,6 +362,8 @@ class Status(Result):
     sessions: dict[str, int] = {}
     oldest_memory_at: datetime | None = None
     newest_memory_at: datetime | None = None
+    awaiting_confirmation: int
+    prune_candidates: int
     purge: str | None = None  # pending, while erased bytes are still on the disk
     model: ModelStatus
 

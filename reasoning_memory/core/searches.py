@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import chain, zip_longest
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, case
 from sqlmodel import col, func, select
 
-from reasoning_memory.core import budget, projects, records, views
+from reasoning_memory.core import budget, citations, decay, links, projects, records, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.categories import categorise
-from reasoning_memory.core.requests import Find, ListMemories, Recall, moment
+from reasoning_memory.core.fields import moment
+from reasoning_memory.core.requests import Find, ListMemories, Recall
 from reasoning_memory.core.results import (
     EventView,
     Explained,
@@ -49,31 +49,39 @@ class Ranked:
 def order(call: Call, tx: Transaction, matches: Sequence[Match], home: int) -> list[Ranked]:
     """The active memories among the matches, with pins, recency and use counted in."""
     by_id = {match.id: match for match in matches}
-    half_life = timedelta(days=call.settings.half_life_days)
     ranked = [
-        Ranked(
-            memory,
-            by_id[memory.id],
-            ranking.bonuses(
-                pinned=memory.pinned,
-                half_lives=(call.now - memory.confirmed_at) / half_life if half_life else None,
-                uses=memory.times_used - memory.times_irrelevant,
-                times_told=memory.times_told,
-                same_project=memory.project_id == home,
-            ),
-        )
+        Ranked(memory, by_id[memory.id], _bonuses(call, memory, home))
         for memory in (tx.exec(_MEMORIES, params={"ids": list(by_id)}) if by_id else ())
-        if memory.status == "active"
+        if memory.status == "active" and call.may_see(memory)
     ]
-    return sorted(
-        ranked,
-        key=lambda one: (not one.match.is_deep, one.score, one.memory.created_at),
-        reverse=True,
+    ranked.sort(
+        key=lambda one: (not one.match.is_deep, one.score, one.memory.created_at), reverse=True
+    )
+
+    together: dict[str, Ranked] = {}  # whatever conflicts with a memory comes right behind it
+    disputed = links.disputed(tx, list(by_id)) if ranked else set()
+    for one in ranked:
+        together.setdefault(one.memory.id, one)
+        for other in links.conflicts(call, tx, one.memory) if one.memory.id in disputed else ():
+            together.setdefault(other.id, replace(one, memory=other))
+    return list(together.values())
+
+
+def _bonuses(call: Call, memory: Memory, home: int) -> Signals:
+    return ranking.bonuses(
+        pinned=memory.pinned,
+        half_lives=decay.half_lives(call, memory),
+        uses=memory.times_used - memory.times_irrelevant,
+        times_told=memory.times_told,
+        same_project=memory.project_id == home,
+        faded=decay.stage(call, memory) > 0,
     )
 
 
 def recall(call: Call, request: Recall) -> Recalled:
-    return _recall(call, request, explains=False)
+    result = _recall(call, request, explains=False)
+    call.recalled.update((memory.id, call.now) for memory in result.results)
+    return result
 
 
 def explain(call: Call, request: Recall) -> Explained:
@@ -86,7 +94,7 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
     place = projects.locate(call, request.project)
     with call.db.read() as tx:
         record = request.related_to and records.record(
-            call, tx, request.related_to, request.project
+            call, tx, request.related_to, request.project, reads=True
         )
         if record and not request.project:
             home, label = record.project_id, projects.label(tx, record.project_id)
@@ -97,14 +105,17 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
         elif isinstance(record, Session):
             topics = [(record.title, f"{record.conclusion}\n{record.context}")]
         scope = replace(
-            _memory_scope(request, home),
+            _memory_scope(call, request, home),
+            ids=citations.about(call, tx, home, request.file, mentions=True)
+            if request.file
+            else None,
             agent=request.agent,
             since=moment(request.since) if request.since else None,
             until=moment(request.until, day_ends=True) if request.until else None,
         )
         result = Explained(results=[], project=label)
         if not topics:
-            _list_latest(tx, result, scope, "active", home, request)
+            _list_latest(call, tx, result, scope, "active", home, request)
             return result
 
     depth = request.offset + request.limit
@@ -120,7 +131,7 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
         ranked = _in_turn([order(call, tx, findings.passed, home) for findings in searches])
         ranked = [one for one in ranked if one.memory.id not in itself][request.offset :]
         items = [
-            views.memory_view(tx, one.memory, home, weights, one.score)
+            views.memory_view(call, tx, one.memory, home, weights, one.score)
             for one in ranked[: request.limit + 1]
         ]
         budget.page(result, result.results, items, request.offset, request.limit)
@@ -135,7 +146,9 @@ def list_memories(call: Call, request: ListMemories) -> Recalled:
     with call.db.read() as tx:
         home, label = projects.to_search(call, tx, place)
         result = Recalled(results=[], project=label)
-        _list_latest(tx, result, _memory_scope(request, home), request.status, home, request)
+        _list_latest(
+            call, tx, result, _memory_scope(call, request, home), request.status, home, request
+        )
         return result
 
 
@@ -147,7 +160,7 @@ def find(call: Call, request: Find) -> Found:
     with call.db.read() as tx:
         home, label = projects.to_search(call, tx, place)
     project_id = None if request.all_projects else home
-    scope = Scope(
+    scope = call.scope(
         project_id, sessions=True, captured=None, agent=request.agent, status=request.status
     )
 
@@ -162,7 +175,7 @@ def find(call: Call, request: Find) -> Found:
             live = {
                 s.id: s
                 for s in tx.exec(select(Session).where(col(Session.id).in_(ids)))
-                if not s.archived
+                if not s.archived and call.may_see(s)
             }
             matches = [match for match in findings.passed if match.id in live]
             items = []
@@ -171,7 +184,7 @@ def find(call: Call, request: Find) -> Found:
                 view.score = round(match.relevance, 3)
                 items.append(view)
         else:
-            latest = _latest_sessions(tx, scope, request.offset, limit + 1)
+            latest = _latest_sessions(call, tx, scope, request.offset, limit + 1)
             items = [views.session_view(tx, session, home) for session in latest]
     result = Found(results=[], project=label)
     budget.page(result, result.results, items, request.offset, limit)
@@ -182,7 +195,7 @@ def _replay(call: Call, request: Find, id: str) -> Found:
     """A session's steps and events in order; with a query, those that share a term with it."""
     limit = request.limit or _STEPS
     with call.db.read() as tx:
-        session = records.session(call, tx, id, request.project)
+        session = records.session(call, tx, id, request.project, reads=True)
         trail = views.whole_trail(tx, session)
         view = views.session_view(tx, session, session.project_id)
         budget.fit(view, 3_000)
@@ -200,8 +213,10 @@ def _replay(call: Call, request: Find, id: str) -> Found:
     return result
 
 
-def _latest_sessions(tx: Transaction, scope: Scope, offset: int, count: int) -> Sequence[Session]:
-    query = select(Session).where(~col(Session.archived))
+def _latest_sessions(
+    call: Call, tx: Transaction, scope: Scope, offset: int, count: int
+) -> Sequence[Session]:
+    query = select(Session).where(~col(Session.archived), call.sees(Session))
     if scope.project_id is not None:
         query = query.where(Session.project_id == scope.project_id)
     if scope.agent:
@@ -212,13 +227,14 @@ def _latest_sessions(tx: Transaction, scope: Scope, offset: int, count: int) -> 
     return tx.exec(query.offset(offset).limit(count)).all()
 
 
-def _memory_scope(request: Recall | ListMemories, home: int) -> Scope:
+def _memory_scope(call: Call, request: Recall | ListMemories, home: int) -> Scope:
     category = categorise(request.category)[0] if request.category else None
     project_id = None if request.all_projects else home
-    return Scope(project_id, memories_only=True, category=category, tags=request.tags)
+    return call.scope(project_id, memories_only=True, category=category, tags=request.tags)
 
 
 def _list_latest(
+    call: Call,
     tx: Transaction,
     result: Recalled,
     scope: Scope,
@@ -226,9 +242,13 @@ def _list_latest(
     home: int,
     page: Recall | ListMemories,
 ) -> None:
-    query = select(Memory).where(Memory.status == status)
-    if scope.project_id is not None:
-        query = query.where((col(Memory.project_id) == home) | (col(Memory.scope) == "global"))
+    query = select(Memory).where(Memory.status == status, records.in_reach(scope.project_id))
+    query = query.where(call.sees(Memory))
+    if scope.ids is not None:
+        places = {id: place for place, id in enumerate(scope.ids)} or {"": 0}
+        query = query.where(col(Memory.id).in_(scope.ids)).order_by(case(places, value=Memory.id))
+    elif scope.subject:  # all that is known of someone, the best established first
+        query = query.where(Memory.subject == scope.subject).order_by(col(Memory.times_told).desc())
     if scope.category:
         query = query.where(Memory.category == scope.category)
     if scope.agent:
@@ -241,7 +261,7 @@ def _list_latest(
         query = query.where(col(Memory.tag_keys).contains(tag_key(tag), autoescape=True))
     query = query.order_by(col(Memory.created_at).desc(), col(Memory.id))
     latest = tx.exec(query.offset(page.offset).limit(page.limit + 1)).all()
-    items = [views.memory_view(tx, memory, home) for memory in latest]
+    items = [views.memory_view(call, tx, memory, home) for memory in latest]
     budget.page(result, result.results, items, page.offset, page.limit)
 
 

@@ -5,14 +5,24 @@ from datetime import timedelta
 from sqlalchemy import bindparam
 from sqlmodel import col, update
 
-from reasoning_memory.core import briefing, indexing, memories, projects, records, views
+from reasoning_memory.core import (
+    briefing,
+    indexing,
+    links,
+    memories,
+    projects,
+    records,
+    usage,
+    views,
+    wording,
+)
 from reasoning_memory.core.call import Call, new_id
 from reasoning_memory.core.categories import categorise
 from reasoning_memory.core.memories import Origin
 from reasoning_memory.core.requests import (
     AddStep,
     CompleteSession,
-    NewMemory,
+    Item,
     NewStep,
     StartSession,
 )
@@ -36,7 +46,7 @@ def start(call: Call, request: StartSession) -> SessionStart:
         return _resume(call, request, request.session_id)
 
     title = request.title.strip() or passages(request.context)[0]
-    title, context = memories.split_headline(call, "title", title, request.context)
+    title, context = wording.split_headline(call, "title", title, request.context)
     place = projects.locate(call, request.project)
     with call.db.read() as tx:
         known = projects.find(tx, place) or projects.NO_PROJECT
@@ -50,7 +60,9 @@ def start(call: Call, request: StartSession) -> SessionStart:
             title=title,
             context=context,
             agent=request.agent or call.agent,
+            subject=request.subject,
             branch=place.branch,
+            folder=place.checkout.folder if place.checkout else None,
             created_at=call.now,
             last_active_at=call.now,
         )
@@ -60,7 +72,7 @@ def start(call: Call, request: StartSession) -> SessionStart:
 
 def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
     with call.db.read() as tx:
-        session = records.unarchived(call, tx, id, request.project)
+        session = records.session(call, tx, id, request.project, reads=True)
     title, context = request.title.strip() or session.title, request.context or session.context
     findings = briefing.search(call, title, context, session.project_id)
     if (title, context) != (session.title, session.context):
@@ -111,7 +123,7 @@ def complete(call: Call, request: CompleteSession) -> Completed:
             _close(call, tx, session, request.status, conclusion)
             session.withheld = request.save_as_memory is False
             for memory in used.values():
-                memories.judge(call, tx, memory, "used", session_id=session.id)
+                usage.judge(call, tx, memory, "used", session_id=session.id)
 
         if session.memory_id:
             saved = tx.get_one(Memory, session.memory_id)
@@ -122,19 +134,30 @@ def complete(call: Call, request: CompleteSession) -> Completed:
                     f"The conclusion is already saved. To drop it, `forget` {session.memory_id}."
                 )
         elif _becomes_memory(call, session, request.save_as_memory):
-            item = NewMemory.model_construct(
-                summary=conclusion, category=request.category, tags=request.tags
+            fields = request.model_dump(include=set(Item.model_fields))
+            origin = Origin(
+                session.project_id, session, session.agent, session.subject, request.scope
             )
-            origin = Origin(session.project_id, session.id, session.agent, request.scope)
-            session.memory_id = memories.store(call, tx, item, origin).id
-            session.withheld = False
+            stored = memories.store(
+                call, tx, Item.model_construct(summary=conclusion, **fields), origin
+            )
+            session.memory_id, session.withheld = stored.id, False
+        elif request.supersedes or request.topic:
+            call.warn("No memory was made, so none was superseded.")
         indexing.save_session(call, tx, session)
-        return Completed(
+        result = Completed(
             session_id=session.id,
             status=session.status,
             memory_id=session.memory_id,
             project=projects.label(tx, session.project_id),
         )
+        if not session.memory_id:
+            return result
+        saved = tx.get_one(Memory, session.memory_id)
+        result.memory_status = None if saved.status == "active" else saved.status
+        result.superseded = links.predecessors(tx, saved)
+    result.similar = memories.similar(call, saved.id, conclusion, saved.project_id, "hybrid")
+    return result
 
 
 def missing_id(call: Call) -> InvalidInput:

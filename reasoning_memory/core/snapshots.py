@@ -6,15 +6,16 @@ from reasoning_memory.core import (
     budget,
     indexing,
     jsonvalues,
-    memories,
     projects,
     records,
+    usage,
     views,
     workflow,
 )
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.requests import SessionSnapshot
-from reasoning_memory.core.results import Frozen, FrozenMemory, StepView, compact
+from reasoning_memory.core.results import StepView, compact
+from reasoning_memory.core.toolset_requests import SessionSnapshot
+from reasoning_memory.core.toolset_results import Frozen, FrozenMemory
 from reasoning_memory.errors import NotFound
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import (
@@ -39,7 +40,7 @@ def snapshot(call: Call, request: SessionSnapshot) -> Frozen:
             return _header(tx, _freeze(call, tx, session), session)
         if not (frozen := tx.get(Snapshot, (request.snapshot_id or "").lower())):
             raise NotFound("No snapshot has that id. Send one that `session_snapshot` returned.")
-        session = records.session(call, tx, frozen.session_id)
+        session = records.session(call, tx, frozen.session_id, reads=True)
         if request.fork:
             result = _header(tx, frozen, _fork(call, tx, frozen, session))
             result.status = "in_progress"
@@ -78,7 +79,11 @@ def _read(
         result.state = frozen.data
 
     items: list[FrozenMemory | StepView] = [
-        *(_wording(tx, one) for one in _memories(tx, frozen)),
+        *(
+            _wording(tx, one)
+            for one in _memories(tx, frozen)
+            if call.may_see(tx.get_one(Memory, one.memory_id))
+        ),
         *map(views.step_view, _steps(tx, frozen)),
     ]
     page: list[FrozenMemory | StepView] = []
@@ -96,7 +101,9 @@ def _fork(call: Call, tx: Transaction, frozen: Snapshot, parent: Session) -> Ses
         step_count=frozen.step_count,
         created_at=call.now,
         last_active_at=call.now,
-        **parent.model_dump(include={"project_id", "title", "context", "branch", "subject"}),
+        **parent.model_dump(
+            include={"project_id", "title", "context", "branch", "folder", "subject"}
+        ),
     )
     indexing.save_session(call, tx, fork)
     steps = [
@@ -107,7 +114,7 @@ def _fork(call: Call, tx: Transaction, frozen: Snapshot, parent: Session) -> Ses
     state = State(session_id=fork.id, **frozen.model_dump(include=_STATE))
     tx.add(state)
     for one in _memories(tx, frozen):
-        memories.note_usage(call, tx, one.memory_id, "shown", fork.id)
+        usage.note(call, tx, one.memory_id, "shown", fork.id)
     workflow.add_event(call, tx, fork, state, "fork", reason=f"From {frozen.id} of {parent.id}.")
     return fork
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlmodel import col, func, select
 
 from reasoning_memory import __version__
-from reasoning_memory.core import indexing, projects
+from reasoning_memory.core import indexing, projects, proposals, review
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Nothing
 from reasoning_memory.core.results import ModelStatus, Reindexed, Status
@@ -49,6 +49,8 @@ def status(call: Call, _: Nothing) -> Status:
             sessions=dict(sessions),
             oldest_memory_at=oldest,
             newest_memory_at=newest,
+            awaiting_confirmation=proposals.count(call, tx, None),
+            prune_candidates=len(review.prunable(call, tx, None)),
             purge=None if is_purged else "pending",
             model=model,
         )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reasoning_memory.core.requests import Request
+from reasoning_memory.core.fields import Request
 from reasoning_memory.core.secrets import scrub
 from reasoning_memory.errors import InvalidInput
 
@@ -30,6 +30,7 @@ _ADVICE = {
     "bool_type": "must be true or false",
     "int_parsing": "must be a whole number",
     "int_from_float": "must be a whole number",
+    "float_parsing": "must be a number from 0 to 1",
     "int_type": "must be a whole number",
 }
 

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
-from reasoning_memory.core import projects
+from reasoning_memory.core import branches, citations, decay, freshness, links, projects
+from reasoning_memory.core.call import Call
 from reasoning_memory.core.results import (
     EventView,
+    Mention,
     RecalledMemory,
     SessionView,
     Source,
@@ -39,6 +41,7 @@ _LATEST_STEPS = (
 
 
 def memory_view(
+    call: Call,
     tx: Transaction,
     memory: Memory,
     home: int | None,
@@ -56,7 +59,8 @@ def memory_view(
     keys = {"source": memory.session_id, "memory": memory.id}
     ids = tx.exec(_SESSIONS_BEHIND, params=keys).all() if has_sessions else ()
     dead_ends, more = _lines(tx, ids, "dead-end", _DEAD_ENDS) if ids else ([], False)
-    return RecalledMemory(
+    files = citations.check(call, tx, memory)
+    view = RecalledMemory(
         id=memory.id,
         summary=summary,
         snippet=shown,
@@ -69,8 +73,26 @@ def memory_view(
         source=source(tx, memory),
         project=None if memory.project_id == home else projects.label(tx, memory.project_id),
         dead_ends=dead_ends,
+        freshness=freshness.overall(files),
+        files=files,
+        branch=branches.unmerged(call, tx, memory),
+        conflicts_with=[mention(other) for other in links.conflicts(call, tx, memory)],
+        topic=memory.topic,
+        subject=memory.subject,
+        provenance=None if memory.provenance == "verified" else memory.provenance,
+        confidence=memory.confidence,
+        data_class=memory.data_class,
         truncated=(more or (bool(shown) and shown != rest)) or None,
     )
+    if decay.stage(call, memory) == decay.SUMMARY_ONLY:
+        view.truncated = bool(shown or dead_ends) or None
+        view.snippet, view.dead_ends, view.faded = "", [], True
+    return view
+
+
+def mention(memory: Memory, length: int = 160) -> Mention:
+    summary = shorten(memory.summary, length)
+    return Mention(id=memory.id, summary=summary, truncated=summary != memory.summary or None)
 
 
 def source(tx: Transaction, memory: Memory) -> Source:
@@ -118,6 +140,9 @@ def conclusion_warning(tx: Transaction, session: Session) -> str | None:
     if not session.memory_id:
         return None
     memory = tx.get_one(Memory, session.memory_id)
+    if link := links.successor(tx, memory):
+        why = link.reason and f": {shorten(link.reason, _LINE)}"
+        return f"Its memory {memory.id} was superseded by {link.memory_id}{why}"
     if memory.flag:
         return f"Its memory {memory.id} was flagged as {shorten(memory.flag, _LINE)}"
     if memory.status != "active":

@@ -6,8 +6,9 @@ from sqlmodel import col, select
 
 from reasoning_memory.core import budget, jsonvalues, projects, records, sessions
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import SessionControl, SessionState
-from reasoning_memory.core.results import Controlled, StatePage, StateView, compact
+from reasoning_memory.core.results import compact
+from reasoning_memory.core.toolset_requests import SessionControl, SessionState
+from reasoning_memory.core.toolset_results import Controlled, StatePage, StateView
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction
@@ -21,7 +22,11 @@ _AFTER = {"pause": "paused", "resume": "in_progress", "terminate": "terminated"}
 def state(call: Call, request: SessionState) -> StateView:
     writes = any(given is not None for given in (request.state, request.node, request.json_schema))
     with call.db.write() if writes else call.db.read() as tx:
-        session = (records.in_progress if writes else records.session)(call, tx, request.session_id)
+        session = records.session(
+            call, tx, request.session_id, reads=not writes or bool(request.path)
+        )
+        if writes:
+            records.in_progress(call, tx, session.id)
         current = state_of(tx, session)
         if request.expected_version not in (None, current.version):
             raise InvalidInput(
@@ -32,7 +37,7 @@ def state(call: Call, request: SessionState) -> StateView:
             _change(call, tx, session, current, request)
 
         refs = select(Memory.id, Memory.data_class).where(
-            records.memories_of(session, "told", "used")
+            records.memories_of(session, "told", "used"), call.sees(Memory)
         )
         rows = tx.exec(refs.order_by(col(Memory.created_at))).all()
         if len(rows) > _MEMORY_REFS:

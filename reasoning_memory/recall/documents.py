@@ -7,7 +7,8 @@ from typing import NamedTuple
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.index import Entry
-from reasoning_memory.store.tables import EVERYWHERE, Document, Memory, Project, Session, Step
+from reasoning_memory.store.index_tables import EVERYWHERE, Document, subject_key
+from reasoning_memory.store.tables import Memory, Project, Session, Step
 
 # A model reads only the start of a text. Of a very long one it gets the end too: the outcome.
 _VERY_LONG, _START, _END = 2_000, 600, 300
@@ -56,11 +57,12 @@ def of_memory(tx: Transaction, memory: Memory) -> Entry:
         is_memory=True,
         is_captured=False,
         project_id=EVERYWHERE if memory.scope == "global" else memory.project_id,
+        subject=subject_key(memory.subject),
         target_id=memory.id if memory.status == "active" else None,
         digest=meaning(memory).digest,
         fields=(
             _field([memory.summary, session.title if session else ""]),
-            _field(memory.tags),
+            _field([*memory.tags, memory.topic or ""]),
             _field([memory.category, tx.get_one(Project, memory.project_id).name]),
             _field([memory.context, memory.agent, memory.session_id or ""]),
         ),
@@ -76,6 +78,7 @@ def of_session(session: Session, target_id: str | None, step: Step | None = None
         is_memory=False,
         is_captured=session.is_ledger,
         project_id=session.project_id,
+        subject=subject_key(session.subject),
         target_id=target_id,
         digest=meaning(step or session).digest,
         fields=("" if step else _field([session.title]), "", "", _field(body)),

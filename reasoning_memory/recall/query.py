@@ -37,6 +37,7 @@ class Probe:
 @dataclass
 class Query:
     probes: list[Probe]
+    is_brief: bool = False
     by_keyword: bool = True
     vectors: tuple[Matrix, Vector] | None = None  # the store's, and a row for each probe
     trusts_meaning: bool = True  # False when an English model meets another language

@@ -121,7 +121,13 @@ def gate(
 
 
 def bonuses(
-    *, pinned: bool, half_lives: float | None, uses: int, times_told: int, same_project: bool
+    *,
+    pinned: bool,
+    half_lives: float | None,
+    uses: int,
+    times_told: int,
+    same_project: bool,
+    faded: bool = False,
 ) -> Signals:
     """What reorders the memories that passed. Each saturates, so none can outweigh relevance."""
     return {
@@ -130,6 +136,7 @@ def bonuses(
         "use": tuning.USE_BONUS * uses / (abs(uses) + 1),
         "reinforcement": tuning.REINFORCEMENT_BONUS * (1 - 1 / times_told),
         "same_project": tuning.SAME_PROJECT_BONUS * same_project,
+        "faded": -tuning.FADED_PENALTY * faded,
     }
 
 

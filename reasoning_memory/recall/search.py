@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from reasoning_memory.recall.ranking import Match
 from reasoning_memory.store import candidates, index
 from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Database, Transaction
-from reasoning_memory.store.tables import EVERYWHERE
+from reasoning_memory.store.index_tables import EVERYWHERE
 
 PATIENT, HURRIED = 2.0, 0.1
 
@@ -64,13 +65,14 @@ class Searcher:
         mode: str = "hybrid",
         depth: int = 0,
         patience: float = PATIENT,
+        brief: bool = False,
     ) -> Findings:
         """Score what is in scope against a text.
 
         `depth` is how many results the caller may use, and `patience` how many seconds it can
-        spare for embedding recent writes.
+        spare for embedding recent writes. A `brief` search looks only for close matches.
         """
-        query = Query(probes(text, detail))
+        query = Query(probes(text, detail), is_brief=brief)
         if mode == "keyword":
             return self._run(query, scope, strictness, depth)
         if not self.embedder:
@@ -91,12 +93,22 @@ class Searcher:
                 query.warnings.append(_keywords_only(self.embedder))
             return self._run(query, scope, strictness, depth)
 
+    def cosine(self, one: str, other: str) -> float | None:
+        """None if no model is ready."""
+        with self.embedder.searching() if self.embedder else nullcontext() as loaded:
+            if not loaded:
+                return None
+            first, second = (loaded[0].embed_query(t, tuning.DOCUMENT_TOKENS) for t in (one, other))
+            return float(first @ second)
+
     def _run(
         self, query: Query, scope: Scope, strictness: tuple[float, float], depth: int
     ) -> Findings:
         """Deeper results are added behind the first ones, so that pages of one search agree."""
         count = min(tuning.CANDIDATES, 2 * tuning.CANDIDATES // len(query.probes))  # for each probe
-        findings = self._score(query, scope, strictness, count)
+        findings = self._score(
+            query, scope, strictness, tuning.FEW_CANDIDATES if query.is_brief else count
+        )
         if count <= len(findings.passed) <= depth:
             seen = {match.id for match in findings.passed}
             deeper = self._score(query, scope, strictness, _DEEPEST).matches
@@ -132,10 +144,12 @@ def _candidates(
         return [words.search_terms(probe, postings) for probe in query.probes if query.by_keyword]
 
     has_all_vectors = query.vectors and query.trusts_meaning and not query.warnings
-    rare = term_lists(tuning.POSTINGS if has_all_vectors else tuning.POSTINGS_BY_KEYWORD)
+    rare = term_lists(
+        tuning.POSTINGS if has_all_vectors or query.is_brief else tuning.POSTINGS_BY_KEYWORD
+    )
     found = candidates.search(tx, scope, rare, query.vectors, count)
     # A term that is common in a large project may be the only way to a small one's memory.
-    if len(found) < count and (every := term_lists(math.inf)) != rare:
+    if len(found) < count and not query.is_brief and (every := term_lists(math.inf)) != rare:
         return candidates.search(tx, scope, every, query.vectors, count)
     return found
 

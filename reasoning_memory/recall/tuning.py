@@ -15,6 +15,7 @@ PREFIX_CREDIT = 0.6  # `auth` for `authentication`; 0.01 more hit@3
 
 # Candidates. The budget of postings keeps keyword search level from 10,000 to 100,000 memories.
 CANDIDATES = 25
+FEW_CANDIDATES = 8
 POSTINGS = 800
 POSTINGS_BY_KEYWORD = 5_000  # with no vectors to find the rest
 SEARCH_TERMS = 24
@@ -40,6 +41,7 @@ GATE_RECORDS = 1_000
 PUSHED = (0.28, 0.06)  # floor and growth for a prompt or a step
 UNASKED = (0.24, 0.05)  # at session start
 ASKED = (0.18, 0.025)  # for `recall`
+SIMILAR = (0.30, 0.04)  # for the memories that a write is told of; set by judgement
 BROWSING = (0.12, 0.0)  # for `reasoning_find`
 # Once one result is in, the bar is a little lower for runners-up that are close to it.
 COMPANION_SLACK = 0.2
@@ -56,3 +58,4 @@ RECENCY_BONUS = 0.06
 USE_BONUS = 0.12
 REINFORCEMENT_BONUS = 0.04
 SAME_PROJECT_BONUS = 0.06
+FADED_PENALTY = 0.1

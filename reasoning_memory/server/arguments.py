@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from reasoning_memory.core.requests import MAX_TEXT
+from reasoning_memory.core.fields import MAX_TEXT
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.server.markup import unswallow
 from reasoning_memory.server.schemas import Schema
 
 _SYNONYMS = {"workspace": "project", "agent_id": "agent", "content": "summary", "type": "category"}
-_COMMA_LISTS = ("tags", "used_memory_ids", "clear")
+_COMMA_LISTS = ("tags", "used_memory_ids", "ids", "files", "clear")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 

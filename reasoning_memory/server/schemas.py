@@ -9,6 +9,7 @@ Schema = dict[str, Any]
 
 # Limits are left out: they are checked anyway, and every byte here costs the agent context.
 _KEPT = ("type", "enum", "description", "maxItems", "required")
+_RARE = ("subject", "files", "topic", "supersedes", "reason")  # inherited, but not to be read first
 
 
 @cache
@@ -28,6 +29,6 @@ def _flatten(schema: Schema, definitions: Schema) -> Schema:
     if "properties" in schema:
         result.pop("description", None)  # a class's docstring is for developers
         required = schema.get("required", ())
-        names = sorted(schema["properties"], key=lambda name: name not in required)
+        names = sorted(schema["properties"], key=lambda name: (name not in required, name in _RARE))
         result["properties"] = {n: _flatten(schema["properties"][n], definitions) for n in names}
     return result

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mcp import types
 
-from reasoning_memory.core import requests, results
+from reasoning_memory.core import fields, requests, results, toolset_requests, toolset_results
 from reasoning_memory.server.schemas import flat
 
 GUIDE = "get_usage_guide"
@@ -17,7 +17,7 @@ class Tool:
     title: str
     description: str
     operation: str | None  # the method of ReasoningMemory
-    request: type[requests.Request]
+    request: type[fields.Request]
     result: type[results.Result] | None
     effect: Literal["reads", "adds", "removes"]
     toolset: str | None = None  # None: always there
@@ -163,8 +163,8 @@ _TOOLS = (
         "Call to keep a long task's JSON state and current node, or with only session_id to read "
         "them. Send expected_version when others may write too.",
         "session_state",
-        requests.SessionState,
-        results.StateView,
+        toolset_requests.SessionState,
+        toolset_results.StateView,
         "adds",
         "workflow",
     ),
@@ -174,8 +174,8 @@ _TOOLS = (
         "Call with pause when the work must wait for a person's decision. resume and terminate "
         "ask that person first. Terminating is final.",
         "session_control",
-        requests.SessionControl,
-        results.Controlled,
+        toolset_requests.SessionControl,
+        toolset_results.Controlled,
         "removes",
         "workflow",
     ),
@@ -185,10 +185,74 @@ _TOOLS = (
         "Call before a risky step, to freeze a session's state, steps and recalled memories. Read "
         "it back by snapshot_id, or fork a new session from it.",
         "session_snapshot",
-        requests.SessionSnapshot,
-        results.Frozen,
+        toolset_requests.SessionSnapshot,
+        toolset_results.Frozen,
         "adds",
         "workflow",
+    ),
+    Tool(
+        "memory_compare",
+        "Compare two memories",
+        "Call when two memories look alike or at odds. Shows what they share and where they "
+        "differ, and suggests a relation.",
+        "compare",
+        toolset_requests.Compare,
+        toolset_results.Comparison,
+        "reads",
+        "curate",
+    ),
+    Tool(
+        "memory_link",
+        "Link two memories",
+        "Call to record how two memories relate. Those in conflict are recalled together, and "
+        "supersedes retires other_id.",
+        "link",
+        toolset_requests.LinkMemories,
+        toolset_results.Linked,
+        "adds",
+        "curate",
+    ),
+    Tool(
+        "memory_review",
+        "Work through the review queue",
+        "Call to list what is proposed, flagged, stale or faded. confirm asks the user, reject "
+        "archives, and prune archives what has faded.",
+        "review",
+        toolset_requests.Review,
+        toolset_results.ReviewList,
+        "removes",
+        "curate",
+    ),
+    Tool(
+        "memory_redact",
+        "Remove text for good",
+        "Call when a memory or session holds personal data that must go. Asks the user first.",
+        "redact",
+        toolset_requests.Redact,
+        toolset_results.Redacted,
+        "removes",
+        "curate",
+    ),
+    Tool(
+        "memory_status",
+        "Describe the store",
+        "Call to see the store's counts and dates, and the state of its embedding model.",
+        "status",
+        requests.Nothing,
+        results.Status,
+        "reads",
+        "curate",
+    ),
+    Tool(
+        "project_brief",
+        "Read or write the project's brief",
+        "Call to set the few lines about a project that every session start shows. Only the "
+        "fields you send change.",
+        "project_brief",
+        toolset_requests.ProjectBrief,
+        toolset_results.Briefed,
+        "adds",
+        "curate",
     ),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}

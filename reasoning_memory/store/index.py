@@ -24,6 +24,7 @@ class Entry:
     is_memory: bool
     is_captured: bool
     project_id: int
+    subject: int
     target_id: str | None
     digest: str
     fields: Fields
@@ -35,7 +36,7 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
     for entry in entries:
         counts = changes[entry.is_captured]
         key = (entry.record_id, entry.step_number)
-        state = (entry.project_id, entry.target_id, entry.digest)
+        state = (entry.project_id, entry.subject, entry.target_id, entry.digest)
         known = sql(
             tx, "SELECT id, digest FROM document WHERE record_id = ? AND step_number = ?", *key
         ).fetchone()
@@ -43,7 +44,8 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
             id = known[0]
             sql(
                 tx,
-                "UPDATE document SET (project_id, target_id, digest) = (?, ?, ?) WHERE id = ?",
+                "UPDATE document SET (project_id, subject, target_id, digest) = (?, ?, ?, ?)"
+                " WHERE id = ?",
                 *state,
                 id,
             )
@@ -54,7 +56,7 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
             id = sql(
                 tx,
                 "INSERT INTO document (record_id, step_number, is_memory, is_captured, project_id,"
-                " target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                " subject, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *key,
                 entry.is_memory,
                 entry.is_captured,

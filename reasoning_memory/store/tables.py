@@ -1,4 +1,4 @@
-"""The schema. Records are the truth; the index is derived from them and can be rebuilt."""
+"""The tables of records, which are the truth."""
 
 from datetime import datetime
 from typing import Any
@@ -14,9 +14,6 @@ class Table(SQLModel, registry=registry()):
 
 def _part_of(parent: str, **options: Any) -> Any:
     return Field(foreign_key=parent, ondelete="CASCADE", **options)
-
-
-# Records
 
 
 class Project(Table, table=True):
@@ -46,7 +43,9 @@ class Session(Table, table=True):
     title: str
     context: str = ""
     agent: str
+    subject: str | None = None
     branch: str | None = None
+    folder: str | None = None  # the checkout that it started in
     status: str = "in_progress"
     timed_out: bool = False  # abandoned by the TTL, not by its agent
     archived: bool = False
@@ -136,6 +135,7 @@ class Memory(Table, table=True):
     __table_args__ = (
         Index("ix_memory_latest", "project_id", "created_at"),
         Index("ix_memory_standing", "standing"),
+        Index("ix_memory_status", "status", "project_id"),
     )
 
     id: str = Field(primary_key=True)
@@ -148,7 +148,16 @@ class Memory(Table, table=True):
     tags: list[str] = Field(sa_type=JSON)
     tag_keys: str = ""  # the tags as `tag_key` spells them, for filtering
     agent: str
+    subject: str | None = Field(default=None, index=True)
+    topic: str | None = Field(default=None, index=True)
+    provenance: str = "verified"
+    confidence: float | None = None
     data_class: str | None = None
+    branch: str | None = None
+    head: str | None = None  # the commit that was checked out
+    proposed: bool = False  # these three and `flag` make its status
+    superseded: bool = False
+    archived: bool = False
     status: str = "active"
     flag: str | None = None  # the verdict and reason that took it out of recall
     pinned: bool = False
@@ -177,6 +186,47 @@ class Revision(Table, table=True):
     category: str
     tags: list[str] = Field(sa_type=JSON)
     replaced_at: datetime
+
+
+class Citation(Table, table=True):
+    """Code that a memory is about. Only digests of it are kept."""
+
+    memory_id: str = _part_of("memory.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    path: str = Field(index=True)
+    symbol: str | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+    fingerprint: str | None = None  # None if the file was out of reach
+    head: str | None = None
+
+
+class Link(Table, table=True):
+    memory_id: str = _part_of("memory.id", primary_key=True)
+    other_id: str = _part_of("memory.id", primary_key=True, index=True)
+    relation: str
+    reason: str = ""
+    agent: str
+    created_at: datetime
+
+
+class Proposal(Table, table=True):
+    """A change that waits for a person: the fields of an update, or a memory to supersede."""
+
+    id: int = Field(default=None, primary_key=True)
+    memory_id: str = _part_of("memory.id", index=True)
+    changes: dict[str, Any] = Field(sa_type=JSON)
+    agent: str
+    created_at: datetime
+
+
+class Brief(Table, table=True):
+    project_id: int = _part_of("project.id", primary_key=True)
+    objective: str = ""
+    stack: str = ""
+    architecture: str = ""
+    map: str = ""
+    updated_at: datetime
 
 
 class Alias(Table, table=True):
@@ -208,6 +258,7 @@ class Conversation(Table, table=True):
     key: str  # the client's id for it
     subagent: str
     ledger_id: str | None = _part_of("session.id", default=None, index=True)
+    subject: str | None = None  # whose records it has handled; its ledger inherits that
     in_turn: bool = False  # between a prompt and its response
     owed: str | None = None  # the briefing that waits for a chance: "start" or "compaction"
     held: list[Any] = Field(default_factory=list, sa_type=JSON)  # leads that wait likewise
@@ -244,51 +295,3 @@ class Call(Table, table=True):
     milliseconds: float
     error: str | None = None
     created_at: datetime
-
-
-# The index. Its keyword rows are in `document_terms`, a full-text table with the same ids.
-
-EVERYWHERE = -1  # the project of a global memory's document
-
-
-class Document(Table, table=True):
-    """One searchable unit: a memory, a session's own text, or a step."""
-
-    __table_args__ = (
-        Index("ix_document_reach", "project_id", "is_captured", "step_number", "target_id"),
-        {"sqlite_autoincrement": True},  # processes cache by id: never reuse one
-    )
-
-    id: int = Field(default=None, primary_key=True)
-    record_id: str = Field(index=True)  # the memory or session that it belongs to
-    step_number: int = 0
-    is_memory: bool
-    is_captured: bool  # a ledger's step
-    project_id: int  # or EVERYWHERE
-    target_id: str | None  # what a match brings up in recall, if anything
-    digest: str = Field(index=True)  # of the text that is embedded
-
-
-class Term(Table, table=True):
-    """How many documents hold a term. The empty term counts all documents."""
-
-    __table_args__ = ({"sqlite_with_rowid": False},)
-
-    term: str = Field(primary_key=True)
-    documents: int
-    captured: int  # ledgers' steps are counted apart, so that they cannot cheapen a memory's terms
-
-
-class Embedding(Table, table=True):
-    digest: str = Field(primary_key=True)
-    model: str = Field(primary_key=True)
-    vector: bytes  # float16
-
-
-class Change(Table, table=True):
-    """The latest change to each document, in order. Processes catch up by reading its tail."""
-
-    __table_args__ = ({"sqlite_autoincrement": True},)
-
-    sequence: int = Field(default=None, primary_key=True)
-    document_id: int = Field(unique=True)

@@ -7,26 +7,26 @@ from typer.main import get_command
 
 from reasoning_memory import guidance
 from reasoning_memory.cli.app import app
-from tests.harness import cli, ids
+from tests.harness import cli, command, ids
 
 ROOT = Path(__file__).parents[2]
 
 
-def as_json(*arguments, **options):
-    return json.loads(cli(*arguments, "--json", **options).stdout)
+def as_json(*arguments):
+    return json.loads(command(*arguments, "--json"))
 
 
 def test_a_memory_from_first_word_to_archive():
     id = as_json("remember", "[bold]Deploys[/] need a VPN", "-c", "gotcha", "-t", "ops, net")["id"]
-    shown = cli("recall", "vpn").stdout
+    shown = command("recall", "vpn")
     assert shown.startswith(f"- [bold]Deploys[/] need a VPN\n  `{id}` · gotcha · #ops #net · ")
-    assert cli("recall", "roses").stdout == ""
+    assert command("recall", "roses") == ""
 
     assert as_json("edit", id, "--summary", "Deploys need the office VPN")["revision"] == 2
-    cli("pin", id)
-    assert "pinned" in cli("list").stdout
-    cli("unpin", id)
-    assert "1. [bold]Deploys[/] need a VPN" in cli("get", id).stdout
+    command("pin", id)
+    assert "pinned" in command("list")
+    command("unpin", id)
+    assert "1. [bold]Deploys[/] need a VPN" in command("get", id)
 
     assert as_json("forget", id)["status"] == "archived"
     assert ids(as_json("list", "--status", "archived")["results"]) == [id]
@@ -41,9 +41,9 @@ def test_sessions_are_listed_summarised_and_printed_whole(memory):
     memory.complete_session(session_id=id, conclusion="the pool size is 20")
 
     assert ids(as_json("sessions", "pool")["results"]) == [id]
-    assert "the pool size is 20" in cli("sessions").stdout
-    assert "## Dead ends" in cli("summary", id).stdout
-    assert log in cli("get", id).stdout
+    assert "the pool size is 20" in command("sessions")
+    assert "## Dead ends" in command("summary", id)
+    assert log in command("get", id)
     assert as_json("summary", id) == memory.session_summary(session_id=id).to_dict()
 
 
@@ -72,15 +72,15 @@ def test_failures_exit_1_and_wrong_usage_exits_2():
 
 
 def test_reindex_embeds_what_is_pending_and_explain_shows_the_scoring(english):
-    cli("remember", "Pick the inexpensive storage tier for logs")
-    cli("remember", "Always send invoices as a PDF")
+    command("remember", "Pick the inexpensive storage tier for logs")
+    command("remember", "Always send invoices as a PDF")
     assert as_json("status")["model"]["pending"] == 2
     assert as_json("reindex") == {
         "embedded": 2,
         "model": {"name": "english", "state": "ready", "pending": 0},
     }
 
-    passed, missed = cli("recall", "cheap option for logs", "--explain").stdout.split("Just missed")
+    passed, missed = command("recall", "cheap option for logs", "--explain").split("Just missed")
     assert re.search(
         r"storage tier.*Relevance 0\.\d\d \(needs 0\.\d\d\).*meaning.*terms: log", passed, re.S
     )
@@ -88,7 +88,7 @@ def test_reindex_embeds_what_is_pending_and_explain_shows_the_scoring(english):
 
 
 def test_instructions_prints_the_snippet():
-    assert cli("instructions").stdout == guidance.read("agents-snippet")
+    assert command("instructions") == guidance.read("agents-snippet")
 
 
 def test_the_demo_plays_the_scene_and_leaves_no_store(english, store_file):
@@ -113,7 +113,7 @@ def test_the_demo_runs_offline_and_says_so(tmp_path):
 
 @pytest.mark.parametrize("name", get_command(app).commands)
 def test_every_command_has_help_and_is_in_the_manual(name):
-    command = get_command(app).commands[name]
-    assert command.help
-    assert all(parameter.help for parameter in command.params)
+    found = get_command(app).commands[name]
+    assert found.help
+    assert all(parameter.help for parameter in found.params)
     assert f"| `{name}" in (ROOT / "docs/commands.md").read_text(encoding="utf-8")

@@ -178,7 +178,7 @@ async def test_recency_use_pins_and_repetition_settle_a_tie(agent, clock):
     await agent.work("other", conclusion="done", used_memory_ids=[older])
     assert await agent.recall("deploy cache") == [older, newer]
     await agent.call("memory_feedback", id=older, verdict="irrelevant")
-    await agent.remember("The deploy cache lives on GAMMA")
+    await agent.remember("The deploy cache lives on GAMMA", session_id="another")
     assert await agent.recall("deploy cache") == [newer, older]
     await agent.call("memory_update", id=older, pinned=True)
     assert await agent.recall("deploy cache") == [older, newer]

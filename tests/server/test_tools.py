@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-from inline_snapshot import snapshot
 
 from reasoning_memory import guidance
 from reasoning_memory.server.prompts import PROMPTS
@@ -25,30 +24,30 @@ def walk(schema):
 
 
 async def test_the_tools_and_their_arguments_are_as_published(tools):
-    assert {
-        tool.name: " ".join(
-            name + "*" * (name in tool.input_schema.get("required", ()))
-            for name in tool.input_schema["properties"]
-        )
-        for tool in tools
-    } == snapshot(
-        {
-            "get_usage_guide": "",
-            "reasoning_start_session": "title context project agent session_id",
-            "reasoning_add_step": "session_id* thought action observation kind steps",
-            "reasoning_complete_session": "session_id* conclusion* status save_as_memory category "
-            "tags scope used_memory_ids",
-            "reasoning_find": "query session_id project all_projects agent status limit offset",
-            "session_summary": "session_id* offset",
-            "remember": "summary context category tags items project scope pinned session_id agent",
-            "recall": "query queries related_to mode category tags agent since until "
-            "project all_projects limit offset",
-            "get": "id* project offset revision",
-            "memory_update": "id* summary context category tags pinned clear",
-            "memory_feedback": "id* verdict* reason",
-            "forget": "id* undo erase",
-        }
-    )
+    def arguments(schema):
+        return {name + "*" * (name in schema.get("required", ())) for name in schema["properties"]}
+
+    published = {
+        "get_usage_guide": "",
+        "reasoning_start_session": "title context project agent session_id subject",
+        "reasoning_add_step": "session_id* thought action observation kind steps subject",
+        "reasoning_complete_session": "session_id* conclusion* status save_as_memory category "
+        "tags scope used_memory_ids files topic supersedes reason subject",
+        "reasoning_find": "query session_id project all_projects agent status limit offset subject",
+        "session_summary": "session_id* offset subject",
+        "remember": "summary context category tags items project scope pinned session_id agent "
+        "files topic supersedes reason subject provenance data_class confidence",
+        "recall": "query queries related_to mode category tags agent since until "
+        "project all_projects limit offset file subject",
+        "get": "id topic project offset revision subject",
+        "memory_update": "id* summary context category tags pinned clear "
+        "files topic status subject",
+        "memory_feedback": "id* verdict* reason subject",
+        "forget": "id* undo erase subject",
+    }
+    assert {tool.name: arguments(tool.input_schema) for tool in tools} == {
+        name: set(names.split()) for name, names in published.items()
+    }
 
 
 async def test_schemas_are_flat_and_small(tools):

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from reasoning_memory import StoreError
 from reasoning_memory.store import database, migrations
 from reasoning_memory.store.database import Database
-from reasoning_memory.store.tables import Table
+from reasoning_memory.store.index_tables import Table
 
 
 def execute(file, *statements):

@@ -42,6 +42,13 @@ await call("memory_update", { id, tags: ["payments"] });
 await call("memory_feedback", { id, verdict: "used" });
 await call("get", { id });
 await call("get", { id: session_id });
+await call("memory_compare", { id, other_id });
+await call("memory_link", { id, other_id, relation: "conflicts_with" });
+await call("recall", { query: "checkout" });
+await call("memory_review");
+await call("memory_redact", { id: other_id, texts: ["2 s"] });
+await call("memory_status");
+await call("project_brief", { objective: "sell things" });
 assert.equal((await call("forget", { id: other_id, erase: true })).status, "erased");
 assert.deepEqual([...uncalled], []);
 

@@ -19,7 +19,7 @@ def read(payload: Payload) -> Fields | None:
             fields = {"kind": "prompt", "text": text(payload.get("prompt"))}
         case "PostToolUse" if tool in SHELLS:
             fields = payloads.command(payload, "", failed=False)
-        case "PostToolUse" if tool in EDITORS:
+        case "PreToolUse" | "PostToolUse" if tool in EDITORS:
             given = mapping(payload.get("tool_input"))
             fields = payloads.edit(given.get("file_path"), given.get("notebook_path"))
         case "PostToolUse":

@@ -25,6 +25,8 @@ def read(payload: Payload) -> Fields | None:
         case "posttoolusefailure" if tool in _SHELLS and not is_cut_short:
             error = payload.get("error_message", payload.get("error"))
             fields = payloads.command(payload, error, failed=True)
+        case "afterfileedit":
+            fields = payloads.edit(payload.get("file_path"))
         case "afteragentresponse":
             fields = {"kind": "response", "text": text(payload.get("text"))}
         case "precompact":

@@ -19,8 +19,8 @@ from reasoning_memory.recall.embedding.models import Model, Source
 from reasoning_memory.store import index
 from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Database
+from reasoning_memory.store.index_tables import Document
 from reasoning_memory.store.matrix import Matrix
-from reasoning_memory.store.tables import Document
 
 logger = logging.getLogger(__name__)
 

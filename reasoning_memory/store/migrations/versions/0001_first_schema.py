@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("is_memory", sa.Boolean(), nullable=False),
         sa.Column("is_captured", sa.Boolean(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Integer(), nullable=False),
         sa.Column("target_id", sa.String()),
         sa.Column("digest", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -83,6 +84,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_alias_record_id", "alias", ["record_id"])
     op.create_table(
+        "brief",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("objective", sa.String(), nullable=False),
+        sa.Column("stack", sa.String(), nullable=False),
+        sa.Column("architecture", sa.String(), nullable=False),
+        sa.Column("map", sa.String(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["project.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("project_id"),
+    )
+    op.create_table(
         "project_alias",
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("value", sa.String(), nullable=False),
@@ -99,7 +111,9 @@ def upgrade() -> None:
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("context", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("subject", sa.String()),
         sa.Column("branch", sa.String()),
+        sa.Column("folder", sa.String()),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("timed_out", sa.Boolean(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
@@ -125,6 +139,7 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("subagent", sa.String(), nullable=False),
         sa.Column("ledger_id", sa.String()),
+        sa.Column("subject", sa.String()),
         sa.Column("in_turn", sa.Boolean(), nullable=False),
         sa.Column("owed", sa.String()),
         sa.Column("held", sa.JSON(), nullable=False),
@@ -148,7 +163,16 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("tag_keys", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("subject", sa.String()),
+        sa.Column("topic", sa.String()),
+        sa.Column("provenance", sa.String(), nullable=False),
+        sa.Column("confidence", sa.Float()),
         sa.Column("data_class", sa.String()),
+        sa.Column("branch", sa.String()),
+        sa.Column("head", sa.String()),
+        sa.Column("proposed", sa.Boolean(), nullable=False),
+        sa.Column("superseded", sa.Boolean(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("flag", sa.String()),
         sa.Column("pinned", sa.Boolean(), nullable=False),
@@ -169,6 +193,9 @@ def upgrade() -> None:
     op.create_index("ix_memory_latest", "memory", ["project_id", "created_at"])
     op.create_index("ix_memory_session_id", "memory", ["session_id"])
     op.create_index("ix_memory_standing", "memory", ["standing"])
+    op.create_index("ix_memory_status", "memory", ["status", "project_id"])
+    op.create_index("ix_memory_subject", "memory", ["subject"])
+    op.create_index("ix_memory_topic", "memory", ["topic"])
     op.create_table(
         "session_event",
         sa.Column("session_id", sa.String(), nullable=False),
@@ -225,6 +252,44 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "number"),
     )
     op.create_index("ix_step_signature", "step", ["signature"])
+    op.create_table(
+        "citation",
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("symbol", sa.String()),
+        sa.Column("first_line", sa.Integer()),
+        sa.Column("last_line", sa.Integer()),
+        sa.Column("fingerprint", sa.String()),
+        sa.Column("head", sa.String()),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("memory_id", "number"),
+    )
+    op.create_index("ix_citation_path", "citation", ["path"])
+    op.create_table(
+        "link",
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("other_id", sa.String(), nullable=False),
+        sa.Column("relation", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["other_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("memory_id", "other_id"),
+    )
+    op.create_index("ix_link_other_id", "link", ["other_id"])
+    op.create_table(
+        "proposal",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("memory_id", sa.String(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_proposal_memory_id", "proposal", ["memory_id"])
     op.create_table(
         "revision",
         sa.Column("memory_id", sa.String(), nullable=False),

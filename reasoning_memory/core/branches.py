@@ -1,0 +1,63 @@
+"""Tells whether the branch that a memory was learned on has reached the caller's."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from reasoning_memory.core import git, projects
+from reasoning_memory.core.call import Call
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory
+
+_TRUNKS = ("main", "master", "trunk", "develop")
+_PATCH = ("-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+_SQUASHED = 0.9  # of a branch's changed lines; a review may have touched the rest
+_COMMITS, _FILES = 200, 100
+
+
+def unmerged(call: Call, tx: Transaction, memory: Memory) -> str | None:
+    if not memory.branch or not memory.head or memory.scope == "global":
+        return None
+    checkout = projects.checkout(call, tx, memory.project_id)
+    if not checkout or checkout.branch == memory.branch:
+        return None
+    if not (top := checkout.repository) or not (here := checkout.head()):
+        return None
+    refs = (f"refs/heads/{memory.branch}", f"refs/remotes/origin/{memory.branch}")
+    stamps = tuple(git.stamp(git.folders(top)[1] / name) for name in (*refs, "packed-refs"))
+    tips = git.ask(top, "for-each-ref", "--format=%(objectname)", *refs, unless_changed=stamps)
+    tip = None if memory.branch in _TRUNKS else tips.partition("\n")[0]
+    return None if _is_merged(top, here, memory.head, tip) else memory.branch
+
+
+@lru_cache(maxsize=1_024)
+def _is_merged(top: Path, here: str, saved: str, tip: str | None) -> bool:
+    if tip and _has_reached(top, here, tip):
+        return True
+    if not _has_reached(top, here, saved):
+        return False
+    # It may have been saved before the branch's first commit, on one that we share anyway.
+    own_line = git.run(top, "rev-list", "--first-parent", here, "--not", f"{saved}^@", "--")
+    return not tip or saved not in own_line
+
+
+def _has_reached(top: Path, here: str, commit: str) -> bool:
+    """By ancestry, or else by its changes, which a squash or a rebase keeps."""
+    if not (base := git.run(top, "merge-base", here, commit)) or base == commit:
+        return bool(base)
+    files = git.run(top, "diff", "--name-only", "-z", "--no-renames", base, commit).split("\0")
+    if not (files := [file for file in files if file][:_FILES]):
+        return False
+    theirs = _changes(git.run(top, "diff", *_PATCH, base, commit, "--", *files))
+    log = ("log", "--format=", f"-{_COMMITS}", *_PATCH, f"{base}..{here}", "--", *files)
+    return len(theirs & _changes(git.run(top, *log))) >= _SQUASHED * len(theirs) > 0
+
+
+def _changes(patch: str) -> set[tuple[str, str]]:
+    found, file = set(), ""
+    for line in patch.split("\n"):
+        if line.startswith("diff --git "):
+            file = line
+        elif re.match(r"[+-](?!\+\+ |-- )|Binary |(?:new|deleted) file", line):
+            found.add((file, line.rstrip()))
+    return found

@@ -1,0 +1,168 @@
+"""The code that a memory cites: recording it, checking it, and finding memories by it."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import bindparam
+from sqlmodel import col, delete, select
+
+from reasoning_memory.core import freshness, projects, records
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.checkouts import Checkout
+from reasoning_memory.core.freshness import Cited
+from reasoning_memory.core.results import CitedFile
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.recall.analysis import terms
+from reasoning_memory.store import candidates
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Citation, Memory
+
+_REFERENCE = re.compile(r"(.*?)(?:::(.+)|(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?)?", re.DOTALL)
+_OF_MEMORY = select(Citation).filter_by(memory_id=bindparam("id")).order_by(col(Citation.number))
+_RENAMES_FOLLOWED = 40
+_MOST = 500
+
+
+def cite(call: Call, tx: Transaction, memory: Memory, references: Sequence[str]) -> None:
+    """Make these the memory's citations. One that cannot be read is kept, but never checked."""
+    checkout = projects.checkout(call, tx, memory.project_id) if references else None
+    cited = [_take(call, checkout, _parse(text, _root(checkout))) for text in references if text]
+    save(tx, memory, cited)
+
+
+def save(tx: Transaction, memory: Memory, cited: Sequence[Cited]) -> None:
+    if memory not in tx.new:
+        tx.exec(delete(Citation).filter_by(memory_id=memory.id))
+    for number, one in enumerate(dict.fromkeys(cited), 1):
+        first, last = one.lines or (None, None)
+        tx.add(
+            Citation(
+                memory_id=memory.id,
+                number=number,
+                path=one.path,
+                symbol=one.symbol,
+                first_line=first,
+                last_line=last,
+                fingerprint=one.fingerprint,
+                head=one.head,
+            )
+        )
+
+
+def of(tx: Transaction, memory_id: str) -> list[Cited]:
+    return [_cited(row) for row in tx.exec(_OF_MEMORY, params={"id": memory_id})]
+
+
+def renew(call: Call, tx: Transaction, memory: Memory) -> None:
+    """Someone has vouched for a memory, so the code as it is now is what it is about."""
+    if not (earlier := of(tx, memory.id)):
+        return
+    checkout, renewed = projects.checkout(call, tx, memory.project_id), []
+    for cited in earlier:
+        now = freshness.look(_root(checkout), cited)
+        if now.freshness == "gone":
+            call.warn(f"{cited} is gone, so {memory.id} no longer cites it.")
+        else:
+            moved = Cited(now.path or "", cited.symbol, now.lines)
+            renewed.append(_take(call, checkout, moved) if now.path else cited)
+    save(tx, memory, renewed)
+
+
+def check(call: Call, tx: Transaction, memory: Memory) -> list[CitedFile]:
+    files = []
+    for cited in of(tx, memory.id):
+        now = freshness.look(_root(projects.checkout(call, tx, memory.project_id)), cited)
+        has_moved = now.freshness == "moved" or now.path not in (None, cited.path)
+        moved_to = now.place if has_moved else None
+        files.append(CitedFile(path=str(cited), freshness=now.freshness, moved_to=moved_to))
+    return files
+
+
+def about(
+    call: Call, tx: Transaction, home: int, reference: str, *, mentions: bool = False
+) -> list[str]:
+    """Active memories that cite a file, folder or symbol, latest first; then those that name it."""
+    root = _root(projects.checkout(call, tx, home))
+    wanted = _parse(reference, root)
+    query = (
+        select(Citation).join(Memory).where(Memory.status == "active", Memory.project_id == home)
+    )
+    query = query.where(call.sees(Memory)).order_by(col(Memory.confirmed_at).desc())
+
+    paths = set(tx.exec(select(Citation.path).distinct()))
+    named = {
+        p for p in paths if f"/{p}".endswith(f"/{wanted.path}") or p.startswith(f"{wanted.path}/")
+    }
+    if root and (root / wanted.path).is_file():
+        named &= {wanted.path}
+    is_symbol = col(Citation.symbol).endswith(wanted.symbol or wanted.path, autoescape=True)
+    rows = tx.exec(query.where(col(Citation.path).in_(named) | is_symbol)).all()
+    ids = [row.memory_id for row in rows if _is_meant(root, wanted, _cited(row), row.path in named)]
+    if root:
+        lost = [path for path in paths if not os.path.lexists(f"{root}/{path}")][:_MOST]
+        for row in tx.exec(query.where(col(Citation.path).in_(lost)).limit(_RENAMES_FOLLOWED)):
+            is_here = freshness.look(root, _cited(row)).path == wanted.path
+            ids += [row.memory_id] * (is_here and _is_meant(root, wanted, _cited(row), True))
+    if mentions and (words := terms(wanted.symbol or wanted.path)):
+        holders = candidates.occurrences(tx, call.scope(home, memories_only=True), words[-1])
+        ids += sorted(id for id in holders if id.startswith(records.MEMORY_PREFIX))
+    return [*dict.fromkeys(ids)][:_MOST]
+
+
+def _is_meant(root: Path | None, wanted: Cited, cited: Cited, same_file: bool) -> bool:
+    name = wanted.symbol or wanted.path
+    same_symbol = bool(cited.symbol and f".{cited.symbol}".endswith(f".{name}"))
+    if not same_file:
+        return same_symbol and not (wanted.symbol and wanted.path)
+    code = freshness.read(root, wanted.path) if root and wanted.symbol else None
+    lines = code.definition(name) if code else wanted.lines
+    if same_symbol or not cited.lines or not (wanted.symbol or lines):
+        return True
+    theirs = freshness.look(root, cited).lines or cited.lines
+    return bool(lines and lines[0] <= theirs[1] and theirs[0] <= lines[1])
+
+
+def _parse(reference: str, root: Path | None) -> Cited:
+    found = _REFERENCE.fullmatch(reference.strip())
+    path, symbol, first, last = found.groups() if found else (reference, None, None, None)
+    lines = (int(first), int(last or first)) if first else None
+    if lines and not 0 < lines[0] <= lines[1]:
+        raise InvalidInput(f"The lines of {reference[:100]!r} make no range. Send path:10-40.")
+    path = posixpath.normpath(path.replace("\\", "/")) if path else ""
+    if root and Path(path).is_absolute() and (real := freshness.inside(root, path)):
+        path = real.relative_to(root).as_posix()
+    return Cited(path, symbol, lines)
+
+
+def _take(call: Call, checkout: Checkout | None, cited: Cited) -> Cited:
+    root = _root(checkout)
+    code = freshness.read(root, cited.path) if root else None
+    lines = cited.lines
+    if not checkout or not root:
+        problem = "the project's folder is not on this machine"
+    elif not freshness.inside(root, cited.path):
+        problem = "it is outside the project"
+    elif not code:
+        problem = "it is no file under 2 MB. Paths start at the project's root"
+    elif cited.symbol and not (lines := code.definition(cited.symbol)):
+        problem = "no definition of that symbol was found. Cite its lines instead"
+    elif lines and not (lines := code.trimmed(lines)):
+        problem = "those lines are blank, or past the file's end"
+    else:
+        return cited._replace(
+            lines=lines, fingerprint=str(code.fingerprint(lines)), head=checkout.head()
+        )
+    call.warn(f"{str(cited)[:120]} is cited, but cannot be checked: {problem}.")
+    return cited
+
+
+def _cited(row: Citation) -> Cited:
+    lines = (row.first_line, row.last_line) if row.first_line and row.last_line else None
+    return Cited(row.path, row.symbol, lines, row.fingerprint, row.head)
+
+
+def _root(checkout: Checkout | None) -> Path | None:
+    return (checkout.repository or Path(checkout.folder or "")) if checkout else None

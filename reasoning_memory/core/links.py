@@ -1,0 +1,144 @@
+"""How memories relate: one replaces another, conflicts with it, or merely belongs with it."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import bindparam
+from sqlmodel import col, or_, select
+
+from reasoning_memory.core import indexing, proposals, topics
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.results import LinkView
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Link, Memory
+
+SUPERSEDES, CONFLICT = "supersedes", "conflicts_with"
+_SHOWN = 16
+
+_TOUCHING = select(Link).where(
+    or_(col(Link.memory_id).in_(bindparam("ids")), col(Link.other_id).in_(bindparam("ids")))
+)
+
+
+def supersede(
+    call: Call, tx: Transaction, new: Memory, old: Memory, reason: str, *, is_held: bool = False
+) -> None:
+    if (link := successor(tx, old)) and link.memory_id == new.id:
+        return
+    if obstacle := obstacle_to_superseding(tx, new, old):
+        raise InvalidInput(obstacle)
+    if is_held or new.proposed:
+        proposals.hold(call, tx, new, {SUPERSEDES: old.id, "reason": reason})
+        return
+    connect(call, tx, new, old, SUPERSEDES, reason)
+    old.superseded = True
+    indexing.save_memory(call, tx, old)
+
+
+def obstacle_to_superseding(tx: Transaction, new: Memory, old: Memory) -> str | None:
+    if new.id == old.id:
+        return f"{old.id} cannot supersede itself. Send the new wording, or another id."
+    if any(link.memory_id == old.id for link in _later(tx, new)):
+        return f"{old.id} has superseded {new.id}, so that would be a cycle. Store a new memory."
+    if later := list(_later(tx, old)):
+        return f"{old.id} is superseded already. Supersede the current one, {later[-1].memory_id}."
+    if new.archived or new.superseded or new.flag:
+        return f"{new.id} is {new.status}, so it can replace nothing. Store a new memory."
+    if old.proposed:
+        return f"{old.id} is only proposed, so there is nothing to replace. `forget` it instead."
+    if new.subject != old.subject:
+        return f"{old.id} has another subject. Store the new memory under the same one."
+    return None
+
+
+def take_topic(call: Call, tx: Transaction, memory: Memory, reason: str = "") -> None:
+    """A proposed memory does this when it is confirmed."""
+    for old in topics.holders(tx, memory) if memory.status == "active" else ():
+        supersede(call, tx, memory, old, reason or f"Stored again under the topic {memory.topic}.")
+
+
+def connect(
+    call: Call, tx: Transaction, one: Memory, other: Memory, relation: str, reason: str
+) -> None:
+    """Two memories have one link, and a new one replaces it."""
+    if earlier := between(tx, one, other):
+        if earlier.relation == SUPERSEDES:
+            raise InvalidInput(
+                f"{earlier.memory_id} supersedes {earlier.other_id}. That link stays."
+            )
+        tx.delete(earlier)
+        tx.flush()
+    tx.add(
+        Link(
+            memory_id=one.id,
+            other_id=other.id,
+            relation=relation,
+            reason=reason,
+            agent=call.agent,
+            created_at=call.now,
+        )
+    )
+
+
+def between(tx: Transaction, one: Memory, other: Memory) -> Link | None:
+    return tx.get(Link, (one.id, other.id)) or tx.get(Link, (other.id, one.id))
+
+
+def successor(tx: Transaction, memory: Memory) -> Link | None:
+    query = select(Link).filter_by(other_id=memory.id, relation=SUPERSEDES)
+    return tx.exec(query).first() if memory.superseded else None
+
+
+def predecessors(tx: Transaction, memory: Memory) -> list[str]:
+    query = select(Link.other_id).filter_by(memory_id=memory.id, relation=SUPERSEDES)
+    return list(tx.exec(query.order_by(col(Link.other_id))))
+
+
+def has_current_successor(tx: Transaction, memory: Memory) -> bool:
+    return any(tx.get_one(Memory, link.memory_id).status == "active" for link in _later(tx, memory))
+
+
+def close_the_gap(tx: Transaction, erased: Memory) -> None:
+    """What an erased memory replaced counts as replaced by its successor."""
+    if link := successor(tx, erased):
+        for id in predecessors(tx, erased):
+            tx.merge(Link(other_id=id, **link.model_dump(exclude={"other_id", "reason"})))
+
+
+def disputed(tx: Transaction, ids: Sequence[str]) -> set[str]:
+    found = tx.exec(_TOUCHING, params={"ids": ids})
+    return {id for one in found if one.relation == CONFLICT for id in (one.memory_id, one.other_id)}
+
+
+def conflicts(call: Call, tx: Transaction, memory: Memory) -> list[Memory]:
+    others = (tx.get_one(Memory, id) for id in sorted(disputed(tx, [memory.id]) - {memory.id}))
+    return [other for other in others if other.status == "active" and call.may_see(other)][:5]
+
+
+def around(call: Call, tx: Transaction, memory: Memory) -> list[LinkView]:
+    """Its successors up to the current one, its other links, then its forerunners, latest first."""
+    touching = tx.exec(_TOUCHING, params={"ids": [memory.id]}).all()
+    ends = [(link, link.memory_id, "superseded_by") for link in _later(tx, memory)]
+    ends = ends[:1] + ends[1:][-_SHOWN // 2 :]
+    for link in (link for link in touching if link.relation != SUPERSEDES):
+        ends.append((link, ({link.memory_id, link.other_id} - {memory.id}).pop(), link.relation))
+    queue = [memory]
+    for newer in queue:
+        for id in predecessors(tx, newer) if len(ends) <= _SHOWN else ():
+            ends.append((tx.get_one(Link, (newer.id, id)), id, SUPERSEDES))
+            queue.append(tx.get_one(Memory, id))
+    if len(ends) > _SHOWN:
+        call.warn("There are more links. `get` the last one listed to go on along the chain.")
+    return [
+        LinkView(
+            id=id, summary=other.summary, status=other.status, relation=relation, reason=link.reason
+        )
+        for link, id, relation in ends[:_SHOWN]
+        if call.may_see(other := tx.get_one(Memory, id))
+    ]
+
+
+def _later(tx: Transaction, memory: Memory) -> Iterator[Link]:
+    while link := successor(tx, memory):
+        yield link
+        memory = tx.get_one(Memory, link.memory_id)

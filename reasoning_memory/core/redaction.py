@@ -1,0 +1,155 @@
+"""Removes spans of text for good: from a record, its history and the sessions behind it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlmodel import col, or_, select
+
+from reasoning_memory.core import erasure, indexing, personal, records, wording
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.results import compact
+from reasoning_memory.core.secrets import MARK
+from reasoning_memory.core.toolset_requests import Redact
+from reasoning_memory.core.toolset_results import Redacted
+from reasoning_memory.errors import InvalidInput
+from reasoning_memory.store import purging
+from reasoning_memory.store import tables as t
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Session
+
+# Every column that holds a user's words.
+_TEXTS: dict[type[t.Table], tuple[str, ...]] = {
+    Memory: ("summary", "context", "tags", "topic", "flag"),
+    t.Revision: ("summary", "context", "tags"),
+    t.Usage: ("reason",),
+    t.Link: ("reason",),
+    t.Proposal: ("changes",),
+    t.Citation: ("path", "symbol"),
+    Session: ("title", "context", "conclusion"),
+    t.Step: ("thought", "action", "observation"),
+    t.SessionEvent: ("node", "reason", "detail"),
+    t.State: ("node", "data"),
+    t.Snapshot: ("node", "data"),
+    t.Conversation: ("failures",),
+}
+_LISTED = 10
+
+
+def redact(call: Call, request: Redact) -> Redacted:
+    with call.db.write() as tx:
+        record = records.record(call, tx, request.id)
+        rows = list(_rows(tx, record))
+        found = (span for row in rows for text in _strings(row) for span in personal.detect(text))
+        texts = [*dict.fromkeys(text.strip() for text in request.texts or found)]
+        spelt = (r"\s+".join(map(re.escape, text.split())) for text in sorted(texts, key=len)[::-1])
+        pattern = re.compile(f"{re.escape(MARK)}|({'|'.join(spelt) or '(?!)'})", re.IGNORECASE)
+        count = sum(
+            bool(span) for row in rows for text in _strings(row) for span in pattern.findall(text)
+        )
+        if not count:
+            if request.texts:
+                raise InvalidInput(f"None of `texts` is in {record.id}. Copy them from `get`.")
+            call.warn(
+                "No e-mail address, or phone, card or account number, was found. Send `texts`."
+            )
+            return Redacted(id=record.id, redactions=0)
+
+        listed = ", ".join(repr(text[:100]) for text in texts[:20])
+        question = f"Remove for good, from {count} places in and behind {record.id}: {listed}?"
+        call.approver(question, "redact", record.id, *(f"--text={text}" for text in request.texts))
+        for row in rows:
+            for name in _TEXTS[type(row)]:
+                cleaned = _without(pattern, _value(row, name))
+                setattr(
+                    row, name, compact(cleaned) if name == "detail" and cleaned != "" else cleaned
+                )
+        _index_again(call, tx, rows)
+        others = [f"other records: {', '.join(ids)}"] if (ids := _holders(call, tx, texts)) else []
+        copies = [*others, *erasure.copies_on_disk(call)]
+        purging.request(tx)
+    return Redacted(
+        id=record.id, redactions=count, purge=erasure.purge(call), remaining_copies=copies
+    )
+
+
+def _rows(tx: Transaction, record: Memory | Session) -> Iterator[t.Table]:
+    def parts(table: Any, column: str, ids: Sequence[str | None]) -> Sequence[Any]:
+        return tx.exec(select(table).where(getattr(table, column).in_(ids))).all()
+
+    if isinstance(record, Memory):
+        memories = [record.id]
+        sessions = [record.session_id, *(one.id for one in parts(Session, "memory_id", memories))]
+    else:
+        memories = list(tx.exec(select(Memory.id).where(records.memories_of(record))))
+        sessions = [record.id]
+    for id in sessions:  # which grows, so that forks of forks are reached
+        sessions += [fork.id for fork in parts(Session, "forked_from", [id])]
+    seen_in = [
+        one.conversation_id for one in parts(t.Sighting, "record_id", [*memories, *sessions])
+    ]
+    conversations = parts(t.Conversation, "id", seen_in)
+    sessions += [conversation.ledger_id for conversation in conversations]
+
+    yield from (*parts(Memory, "id", memories), *parts(Session, "id", sessions), *conversations)
+    for of_memory in (t.Revision, t.Usage, t.Link, t.Proposal, t.Citation):
+        yield from parts(of_memory, "memory_id", memories)
+    yield from (one for one in parts(t.Link, "other_id", memories) if one.memory_id not in memories)
+    for of_session in (t.Step, t.SessionEvent, t.State, t.Snapshot):
+        yield from parts(of_session, "session_id", sessions)
+
+
+def _value(row: t.Table, name: str) -> Any:
+    value = getattr(row, name)
+    return json.loads(value) if name == "detail" and value else value
+
+
+def _strings(row: t.Table) -> Iterator[str]:
+    values = [_value(row, name) for name in _TEXTS[type(row)]]
+    for value in values:  # which grows, likewise
+        if isinstance(value, dict | list):
+            values += [*value, *value.values()] if isinstance(value, dict) else value
+        elif isinstance(value, str):
+            yield value
+
+
+def _without(pattern: re.Pattern[str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_without(pattern, key): _without(pattern, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(pattern, item) for item in value]
+    return pattern.sub(MARK, value) if isinstance(value, str) else value
+
+
+def _index_again(call: Call, tx: Transaction, rows: Sequence[t.Table]) -> None:
+    memories = {row.id: row for row in rows if isinstance(row, Memory)}
+    for session in (row for row in rows if isinstance(row, Session)):
+        indexing.refresh(call, tx, session)
+        # A memory is also indexed by its session's title.
+        memories |= {
+            one.id: one for one in tx.exec(select(Memory).filter_by(session_id=session.id))
+        }
+    for memory in memories.values():
+        memory.fingerprint = wording.fingerprint(memory.summary)
+        indexing.save_memory(call, tx, memory)
+
+
+def _holders(call: Call, tx: Transaction, texts: Sequence[str]) -> list[str]:
+    """Records that are no source of this one, but have the same text."""
+
+    def has_text(table: type[t.Table], *columns: str) -> Any:
+        return or_(
+            *(
+                col(getattr(table, name)).icontains(text, autoescape=True)
+                for name in columns
+                for text in texts[:20]
+            )
+        )
+
+    in_steps = select(t.Step.session_id).where(has_text(t.Step, *_TEXTS[t.Step]))
+    memories = select(Memory.id).where(has_text(Memory, "summary", "context"), call.sees(Memory))
+    sessions = select(Session.id).where(
+        has_text(Session, *_TEXTS[Session]) | col(Session.id).in_(in_steps), call.sees(Session)
+    )
+    return [*tx.exec(memories.limit(_LISTED)), *tx.exec(sessions.limit(_LISTED))]

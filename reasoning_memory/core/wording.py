@@ -1,0 +1,58 @@
+"""A memory's text and labels: their limits, their identity, and the revisions that keep them."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from reasoning_memory.core.call import Call
+from reasoning_memory.core.categories import categorise
+from reasoning_memory.core.fields import MAX_HEADLINE
+from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.tables import Memory, Revision
+
+DEFAULT_CATEGORY = "finding"
+FIELDS = {"summary", "context", "category", "tags"}
+
+
+def split_headline(call: Call, name: str, headline: str, context: str) -> tuple[str, str]:
+    """Move what is over the limit of a title or summary to the front of its context."""
+    headline = headline.strip()
+    if len(headline) <= MAX_HEADLINE:
+        return headline, context
+    call.warn(f"The {name} was over {MAX_HEADLINE:,} characters; the rest moved to the context.")
+    ends = (headline.rfind(mark, MAX_HEADLINE // 2, MAX_HEADLINE) + 1 for mark in (". ", "\n", " "))
+    end = next(filter(None, ends), MAX_HEADLINE)
+    return headline[:end].rstrip(), f"{headline[end:].lstrip()}\n\n{context}".rstrip()
+
+
+def reword(call: Call, tx: Transaction, memory: Memory, **changes: Any) -> None:
+    earlier = {name: getattr(memory, name) for name in FIELDS}
+    if earlier | changes != earlier:
+        tx.add(
+            Revision(memory_id=memory.id, number=memory.revision, replaced_at=call.now, **earlier)
+        )
+        memory.sqlmodel_update(changes)
+        memory.fingerprint = fingerprint(memory.summary)
+        memory.revision += 1
+        memory.updated_at = call.now
+
+
+def labels(name: str | None, tags: list[str]) -> tuple[str, list[str]]:
+    category, kept_name = categorise(name or DEFAULT_CATEGORY)
+    return category, distinct([*tags, kept_name] if kept_name else tags)
+
+
+def distinct(tags: Iterable[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for tag in tags:
+        first.setdefault(tag.casefold(), tag)
+    return list(first.values())
+
+
+def plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def fingerprint(summary: str) -> str:
+    return hashlib.sha256(plain(summary).encode()).hexdigest()[:32]
