@@ -6,6 +6,7 @@ ReasoningMemoryError
 ├── ApprovalNeeded    a person must agree first
 ├── SettingsError     a variable, flag or line of config.toml is wrong
 ├── StoreError        the database cannot be opened or written
+│   └── DamagedStore  it is beyond reading
 ├── HookError         a server could not answer a hook
 └── ModelError        the embedding model cannot be fetched or run
 """
@@ -38,6 +39,10 @@ class SettingsError(ReasoningMemoryError):
 
 class StoreError(ReasoningMemoryError):
     """The database is out of reach, not ours, or from a newer version."""
+
+
+class DamagedStore(StoreError):
+    """The store's file is corrupt, or no database at all."""
 
 
 class HookError(ReasoningMemoryError):

@@ -35,8 +35,14 @@ class Settings:
     telemetry: bool = False
     capture: bool = True
     remind: bool = False
+    hardcopy: Path | None = None
     review: str = "inferred"
     log_level: str = "warning"
+
+    @property
+    def store_name(self) -> str:
+        """The store, as it may be shown."""
+        return self.db
 
     @classmethod
     def load(cls, **flags: object) -> Self:
@@ -100,6 +106,12 @@ def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
+def _mirror(text: str) -> Path:
+    if text.lower() in ("on", "true", "1"):
+        raise ValueError("the folder to mirror into, or off")
+    return _path(text)
+
+
 def _database(text: str) -> str:
     if "://" in text:
         raise SettingsError(f"The store cannot be a URL. Set DB to a file path or {IN_MEMORY}.")
@@ -155,6 +167,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "telemetry": _switch,
     "capture": _switch,
     "remind": _switch,
+    "hardcopy": lambda text: None if text.lower() in ("off", "false", "0") else _mirror(text),
     "review": _one_of("inferred", "all"),
     "log_level": _one_of("debug", "info", "warning", "error"),
 }

@@ -21,7 +21,9 @@ def scratch_home(tmp_path, monkeypatch):
     home.mkdir()
     shop.mkdir()
     for name in list(os.environ):
-        if name.startswith(("REASONING_MEMORY_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "GIT_")):
+        if name.startswith(
+            ("REASONING_MEMORY_", "XDG_", "MEMORY_FILE", "CLAUDE_", "CODEX_", "GEMINI_", "GIT_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HF_HOME", HUB_CACHE)

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.cli import approvals, options, records, render, setup, upkeep
+from reasoning_memory.cli import approvals, exchange, options, records, render, setup, upkeep
 from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.settings import APP, Settings
@@ -75,6 +75,7 @@ app.add_typer(setup.commands)
 app.add_typer(records.commands)
 app.add_typer(approvals.commands)
 app.add_typer(upkeep.commands)
+app.add_typer(exchange.commands)
 
 
 @app.command()

@@ -48,7 +48,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
     def advance(label: str, done: int, total: int) -> None:
         bar.start()
-        bar.update(task, description=label, completed=done, total=total)
+        bar.update(task, description=label, completed=done, total=total or None)
 
     try:
         yield advance
@@ -78,6 +78,7 @@ def memory_item(memory: results.RecalledMemory) -> Lines:
         " ".join(f"#{tag}" for tag in memory.tags),
         memory.status,
         memory.pinned and "pinned",
+        memory.team and f"the team's, from {memory.team}",
         memory.faded and "faded",
         memory.branch and f"unmerged branch {memory.branch}",
         memory.subject and f"about {memory.subject}",

@@ -1,5 +1,6 @@
 """Commands that connect clients to the server, and check the connection."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Argument, Context, Exit, Option, Typer, confirm
 from reasoning_memory.cli import render
 from reasoning_memory.cli.options import Db, Json, Model
 from reasoning_memory.errors import InvalidInput
-from reasoning_memory.settings import APP
+from reasoning_memory.settings import APP, Settings
 
 if TYPE_CHECKING:
     from reasoning_memory.install.clients import Client
@@ -60,6 +61,7 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Set up your agents: the server, the hooks and the instructions."""
+    from reasoning_memory.exchange.formats import importable
     from reasoning_memory.install import installed, plans
     from reasoning_memory.install.clients import CLIENTS, Setup
 
@@ -84,6 +86,7 @@ def install(
         return
 
     print(f"\nThe store is {' or '.join(sorted({settings[client].db for client in done}))}.")
+    store = ["--db", settings[done[0]].db] * (settings[done[0]].db != Settings.load().db)
     hooked = (one for one in done if any("hooks" in p for p in plan.parts[one.name].values()))
     if any(settings[client].capture for client in hooked):
         print(_RECORDED)
@@ -91,6 +94,8 @@ def install(
         print("To let the tools that destroy nothing run without a prompt, add --pre-approve.")
     if folder:
         print("These settings hold paths of this machine, so keep them out of git.")
+    for what, path in importable(folder or Path.cwd()):
+        print(f"Found {what}. To bring them in: {shlex.join([APP, 'import', str(path), *store])}")
     if not dry_run:
         print(f"Restart your agents. `{APP} doctor` checks the set-up.")
 

@@ -15,6 +15,7 @@ from reasoning_memory.core import (
     corrections,
     erasure,
     memories,
+    mirror,
     project_upkeep,
     reads,
     redaction,
@@ -23,6 +24,7 @@ from reasoning_memory.core import (
     searches,
     sessions,
     snapshots,
+    team,
     toolset_requests,
     upkeep,
     workflow,
@@ -30,7 +32,7 @@ from reasoning_memory.core import (
 from reasoning_memory.core.call import Approval, Call
 from reasoning_memory.core.fields import Request
 from reasoning_memory.core.results import Reindexed, Result
-from reasoning_memory.core.secrets import MARK, scrub
+from reasoning_memory.core.secrets import MARK, scrub, scrub_value
 from reasoning_memory.core.toolset_results import Projects
 from reasoning_memory.core.validation import validate
 from reasoning_memory.errors import StoreError
@@ -38,7 +40,7 @@ from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.embedder import Embedder
 from reasoning_memory.recall.search import Searcher
 from reasoning_memory.settings import Settings
-from reasoning_memory.store import purging, tables
+from reasoning_memory.store import local_tables, purging
 from reasoning_memory.store.database import Database
 
 P = ParamSpec("P")
@@ -91,6 +93,7 @@ class ReasoningMemory:
             else None
         )
         self._searcher = Searcher(self._db, embedder)
+        mirror.watch(self._db)
         purging.finish(self._db)
         atexit.register(self.close)  # a thread that is inside the model must not see Python end
 
@@ -118,6 +121,8 @@ class ReasoningMemory:
     list_projects = _operation(requests.Nothing, project_upkeep.listing)
     rename_project = _operation(toolset_requests.RenameProject, project_upkeep.rename)
     merge_projects = _operation(toolset_requests.MergeProjects, project_upkeep.merge)
+    share = _operation(toolset_requests.Share, team.share)
+    set_team = _operation(toolset_requests.SetTeam, team.switch)
     observe = _operation(requests.Event, conversations.observe)
     status = _operation(requests.Nothing, upkeep.status)
 
@@ -144,7 +149,7 @@ class ReasoningMemory:
         `rebuild` first makes the keyword index again. `progress` is told how many texts are done
         and how many are left.
         """
-        return upkeep.reindex(self._call(), rebuild, progress)
+        return upkeep.reindex(self.new_call(), rebuild, progress)
 
     def check_store(self) -> None:
         """Raise StoreError unless the store is whole and can be written."""
@@ -158,7 +163,7 @@ class ReasoningMemory:
     def record_call(self, tool: str, milliseconds: float, error: str | None) -> None:
         """Note a call in the local telemetry table, if that is switched on."""
         if self.settings.telemetry:
-            row = tables.Call(
+            row = local_tables.Call(
                 tool=tool, milliseconds=milliseconds, error=error, created_at=self._clock()
             )
             with suppress(StoreError), self._db.write() as tx:
@@ -176,7 +181,8 @@ class ReasoningMemory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _call(self) -> Call:
+    def new_call(self) -> Call:
+        """What an operation works with. For this package's own use."""
         agent = scrub(self.agent)[0][:200]
         return Call(
             self.settings,
@@ -190,7 +196,7 @@ class ReasoningMemory:
         )
 
     def _run(self, model: type[R], run: Callable[[Call, R], T], arguments: dict[str, Any]) -> T:
-        call = self._call()
+        call = self.new_call()
         arguments = {name: value for name, value in arguments.items() if value is not None}
         session_id = model.model_fields.get("session_id")
         is_missing = session_id and session_id.is_required() and "session_id" not in arguments
@@ -202,7 +208,9 @@ class ReasoningMemory:
         call.subject = getattr(request, "subject", None)
         if self._db.may_owe_a_purge:
             purging.finish(self._db)
+        team.catch_up(call, request)
         result = run(call, request)
+        mirror.catch_up(call)
         if self._searcher.has_news:
             self._searcher.has_news = False
             self.warm_up()
@@ -215,25 +223,11 @@ class ReasoningMemory:
 def _scrub(call: Call, request: Request) -> None:
     """Remove secrets from every text of a request. All input passes here before any rule does."""
 
-    def clean(name: str, value: object) -> object:
-        if isinstance(value, list):
-            return [clean(name, item) for item in value]
-        if isinstance(value, dict):
-            return {clean(name, key): member(name, key, item) for key, item in value.items()}
-        if isinstance(value, Request):
-            _scrub(call, value)
-        elif isinstance(value, str) and value:
-            value, kinds = scrub(value)
-            call.warn(*(f"A secret ({kind}) in `{name}` was replaced by {MARK}." for kind in kinds))
-        return value
-
-    def member(name: str, key: str, value: object) -> object:
-        """In JSON, it may be only the key that marks a value as a secret."""
-        value = clean(name, value)
-        if isinstance(value, str) and MARK not in value:
-            pair = f'"{key[-100:]}": "{value[:500]}"'
-            return value if clean(name, pair) == pair else MARK
-        return value
-
     for name, value in list(request):
-        setattr(request, name, clean(name, value))
+        kinds: list[str] = []
+        if isinstance(value, list) and value and isinstance(value[0], Request):
+            for item in value:
+                _scrub(call, item)
+        elif value:
+            setattr(request, name, scrub_value(value, kinds))
+        call.warn(*(f"A secret ({kind}) in `{name}` was replaced by {MARK}." for kind in kinds))

@@ -26,12 +26,20 @@ def unmerged(call: Call, tx: Transaction, memory: Memory) -> str | None:
     refs = (f"refs/heads/{memory.branch}", f"refs/remotes/origin/{memory.branch}")
     stamps = tuple(git.stamp(git.folders(top)[1] / name) for name in (*refs, "packed-refs"))
     tips = git.ask(top, "for-each-ref", "--format=%(objectname)", *refs, unless_changed=stamps)
-    tip = None if memory.branch in _TRUNKS else tips.partition("\n")[0]
+    tip = tips.partition("\n")[0] or _last_tip(top, memory.branch)
+    tip = "" if memory.branch in _TRUNKS else tip
     return None if _is_merged(top, here, memory.head, tip) else memory.branch
 
 
+def _last_tip(top: Path, branch: str) -> str:
+    """Of a deleted branch: where HEAD was when it last left it."""
+    log = git.ask(top, "reflog", "-2000", "--format=%H %gs")
+    found = re.search(rf" checkout: moving from {re.escape(branch)} to .*\n(\w+) ", log)
+    return found[1] if found else ""
+
+
 @lru_cache(maxsize=1_024)
-def _is_merged(top: Path, here: str, saved: str, tip: str | None) -> bool:
+def _is_merged(top: Path, here: str, saved: str, tip: str) -> bool:
     if tip and _has_reached(top, here, tip):
         return True
     if not _has_reached(top, here, saved):

@@ -35,10 +35,11 @@ def fit(part: Part, limit: int = MAX_BYTES) -> None:
         if size(part) <= limit:
             return
         _shorten_all(part, length, None)
-    if isinstance(part, Result):  # a store's worth of long names: the ids still lead to the rest
-        while size(part) > limit and (lists := _lists(part)):
+    if isinstance(part, Result) and size(part) > limit:
+        # A store's worth of long names. The ids that stay still lead to the rest.
+        while size(part) > limit - len(_CUT) - 20 and (lists := _lists(part)):
             max(lists, key=lambda items: len(str(items))).pop()
-            part.warnings = [*(text for text in part.warnings if text != _CUT), _CUT]
+        part.warnings.append(_CUT)
 
 
 def page(result: Page, into: list[P], items: Sequence[P], offset: int, limit: int) -> None:
@@ -84,7 +85,7 @@ def _shorten_all(part: Part, length: int, overview: Overview | None) -> None:
 
 
 def _lists(result: Result) -> list[list[object]]:
-    return [value for _, value in result if isinstance(value, list) and value not in ([], [_CUT])]
+    return [value for _, value in result if isinstance(value, list) and value]
 
 
 def _parts(value: object) -> Iterator[Part]:

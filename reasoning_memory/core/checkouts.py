@@ -39,6 +39,13 @@ class Checkout:
         )
         return roots.split()[0] if roots else None
 
+    @property
+    def root(self) -> Path | None:
+        """Its folder, if that is on this machine."""
+        return self.repository or (
+            Path(self.folder) if Path(self.folder or "").is_dir() and self.folder else None
+        )
+
     def head(self) -> str | None:
         if not self.repository:
             return None

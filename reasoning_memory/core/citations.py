@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import freshness, projects, records
+from reasoning_memory.core import branches, freshness, projects, records
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.checkouts import Checkout
 from reasoning_memory.core.freshness import Cited
@@ -29,12 +29,12 @@ _MOST = 500
 def cite(call: Call, tx: Transaction, memory: Memory, references: Sequence[str]) -> None:
     """Make these the memory's citations. One that cannot be read is kept, but never checked."""
     checkout = projects.checkout(call, tx, memory.project_id) if references else None
-    cited = [_take(call, checkout, _parse(text, _root(checkout))) for text in references if text]
+    cited = [_take(call, checkout, parse(text, _root(checkout))) for text in references if text]
     save(tx, memory, cited)
 
 
 def save(tx: Transaction, memory: Memory, cited: Sequence[Cited]) -> None:
-    if memory not in tx.new:
+    if cited or memory not in tx.new:  # the statement also writes a new memory out, ahead of these
         tx.exec(delete(Citation).filter_by(memory_id=memory.id))
     for number, one in enumerate(dict.fromkeys(cited), 1):
         first, last = one.lines or (None, None)
@@ -58,7 +58,7 @@ def of(tx: Transaction, memory_id: str) -> list[Cited]:
 
 def renew(call: Call, tx: Transaction, memory: Memory) -> None:
     """Someone has vouched for a memory, so the code as it is now is what it is about."""
-    if not (earlier := of(tx, memory.id)):
+    if not (earlier := of(tx, memory.id)) or branches.unmerged(call, tx, memory):
         return
     checkout, renewed = projects.checkout(call, tx, memory.project_id), []
     for cited in earlier:
@@ -66,6 +66,8 @@ def renew(call: Call, tx: Transaction, memory: Memory) -> None:
         if now.freshness == "gone":
             call.warn(f"{cited} is gone, so {memory.id} no longer cites it.")
         else:
+            if now.path and cited.lines and not now.lines:
+                call.warn(f"The lines of {cited} were not found again. Send `files` to narrow it.")
             moved = Cited(now.path or "", cited.symbol, now.lines)
             renewed.append(_take(call, checkout, moved) if now.path else cited)
     save(tx, memory, renewed)
@@ -86,7 +88,7 @@ def about(
 ) -> list[str]:
     """Active memories that cite a file, folder or symbol, latest first; then those that name it."""
     root = _root(projects.checkout(call, tx, home))
-    wanted = _parse(reference, root)
+    wanted = parse(reference, root)
     query = (
         select(Citation).join(Memory).where(Memory.status == "active", Memory.project_id == home)
     )
@@ -125,7 +127,7 @@ def _is_meant(root: Path | None, wanted: Cited, cited: Cited, same_file: bool) -
     return bool(lines and lines[0] <= theirs[1] and theirs[0] <= lines[1])
 
 
-def _parse(reference: str, root: Path | None) -> Cited:
+def parse(reference: str, root: Path | None) -> Cited:
     found = _REFERENCE.fullmatch(reference.strip())
     path, symbol, first, last = found.groups() if found else (reference, None, None, None)
     lines = (int(first), int(last or first)) if first else None
@@ -165,4 +167,4 @@ def _cited(row: Citation) -> Cited:
 
 
 def _root(checkout: Checkout | None) -> Path | None:
-    return (checkout.repository or Path(checkout.folder or "")) if checkout else None
+    return checkout.root if checkout else None

@@ -14,7 +14,8 @@ from reasoning_memory.core.requests import Event
 from reasoning_memory.core.results import Push
 from reasoning_memory.recall import failures
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Conversation, Memory, Session, Sighting
+from reasoning_memory.store.local_tables import Conversation, Sighting
+from reasoning_memory.store.tables import Memory, Session
 
 _HELD = 5
 _BYTES_BETWEEN_COMPACTIONS = 1_500_000  # about half a context window of a million tokens

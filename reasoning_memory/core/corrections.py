@@ -40,13 +40,17 @@ def update(call: Call, request: Update) -> Changed:
     changes |= {name: _CLEARED[name] for name in request.clear}
     with call.db.write() as tx:
         memory = records.memory(call, tx, request.id)
+        records.refuse_if_shared(memory)
         if request.expected_revision not in (None, memory.revision):
             raise InvalidInput(
                 f"{memory.id} was edited meanwhile, to revision {memory.revision}. Read it again."
             )
         changes.pop("expected_revision", None)
         earlier = links.predecessors(tx, memory)
-        if changes == {"status": "active"} and (memory.proposed or proposals.of(tx, memory)):
+        if request.status == "active" and memory.proposed:
+            _apply(call, tx, memory, changes)
+            confirm(call, tx, [memory])
+        elif changes == {"status": "active"} and proposals.of(tx, memory):
             confirm(call, tx, [memory])
         elif proposals.holds(call) and not memory.proposed:
             wording.labels(
@@ -74,6 +78,7 @@ def link(call: Call, request: LinkMemories) -> Linked:
     with call.db.write() as tx:
         one, other = (records.memory(call, tx, id) for id in (request.id, request.other_id))
         if request.relation == links.SUPERSEDES:
+            records.refuse_if_shared(one)
             links.supersede(call, tx, one, other, reason, is_held=proposals.holds(call))
         elif one is other:
             raise InvalidInput(f"{one.id} cannot be linked to itself. Send another `other_id`.")
@@ -99,6 +104,9 @@ def confirm(call: Call, tx: Transaction, chosen: Sequence[Memory]) -> None:
     call.approver("\n".join(["Confirm?", *lines]), "confirm", *(memory.id for memory in chosen))
     for memory in chosen:
         waiting = proposals.of(tx, memory)
+        if memory.status == "active" and not waiting:
+            for other in links.conflicts(call, tx, memory):
+                links.connect(call, tx, memory, other, "not_conflict", "Both were found to hold.")
         if memory.proposed or not waiting:
             memory.proposed = False
             _apply(call, tx, memory, {"status": "active"})
@@ -147,7 +155,7 @@ def _apply(call: Call, tx: Transaction, memory: Memory, changes: dict[str, Any])
     elif is_vouched_for:
         citations.renew(call, tx, memory)
     if status == "active":
-        _bring_back(tx, memory)
+        _bring_back(call, tx, memory)
     elif status == "flagged":
         memory.flag = memory.flag or "in doubt"
     memory.archived = status == "archived" or (memory.archived and not status)
@@ -156,7 +164,7 @@ def _apply(call: Call, tx: Transaction, memory: Memory, changes: dict[str, Any])
         links.take_topic(call, tx, memory)
 
 
-def _bring_back(tx: Transaction, memory: Memory) -> None:
+def _bring_back(call: Call, tx: Transaction, memory: Memory) -> None:
     if links.has_current_successor(tx, memory):
         raise InvalidInput(
             f"{memory.id} is superseded by a memory that is still active. "
@@ -164,6 +172,7 @@ def _bring_back(tx: Transaction, memory: Memory) -> None:
         )
     if link := links.successor(tx, memory):
         link.relation, link.reason = "related", f"Superseded it for a time. {link.reason}".strip()
+        link.created_at = call.now
     memory.superseded = False
 
 

@@ -12,7 +12,7 @@ _EVERGREEN = {"evergreen", "never-forget"}
 
 def is_evergreen(memory: Memory) -> bool:
     is_tagged = not _EVERGREEN.isdisjoint(map(str.casefold, memory.tags))
-    return memory.pinned or memory.standing or is_tagged
+    return memory.pinned or memory.standing or is_tagged or bool(memory.team_file)
 
 
 def half_lives(call: Call, memory: Memory) -> float | None:

@@ -1,17 +1,19 @@
 """Forgetting: archiving, which can be undone, and erasing, which cannot."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import indexing, links, projects, records, views
+from reasoning_memory.core import indexing, links, mirror, projects, records, topics, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Forget
 from reasoning_memory.core.results import Forgotten
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store import index, purging
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Alias, Conversation, Memory, Session, Sighting
+from reasoning_memory.store.local_tables import Conversation, Copy, Sighting
+from reasoning_memory.store.tables import Alias, Link, Memory, Session
 
 _LISTED = 20
 
@@ -25,10 +27,11 @@ def forget(call: Call, request: Forget) -> Forgotten:
         if not request.erase:
             result.status = _archive(call, tx, record, request.undo)
             return result
+        records.refuse_if_shared(record)
         text = record.summary if isinstance(record, Memory) else record.title
         question = f"Erase {record.id} for good? This cannot be undone.\n{shorten(text, 300)}"
         call.approver(question, "forget", record.id, "--erase")
-        result.remaining_copies = [*related(tx, record), *copies_on_disk(call)]
+        result.remaining_copies = [*related(tx, record), *copies_on_disk(call, tx, record)]
         erase(call, tx, record)
         purging.request(tx)
     result.purge = purge(call)
@@ -38,6 +41,7 @@ def forget(call: Call, request: Forget) -> Forgotten:
 def erase(call: Call, tx: Transaction, record: Memory | Session) -> None:
     """Delete a record. The schema's cascades take its parts with it."""
     if isinstance(record, Memory):
+        tx.touched.update(tx.exec(select(Link.memory_id).filter_by(other_id=record.id)))
         links.close_the_gap(tx, record)
         for session in tx.exec(select(Session).filter_by(memory_id=record.id)).all():
             session.memory_id, session.withheld = None, True  # or recall would show it instead
@@ -55,6 +59,7 @@ def erase(call: Call, tx: Transaction, record: Memory | Session) -> None:
 def purge(call: Call) -> str:
     """After the commit: get what was deleted out of this process and off the disk."""
     call.searcher.drop_erased()
+    mirror.catch_up(call, even_if_off=True)
     if purging.finish(call.db, waits=True):
         return "done"
     call.warn(
@@ -64,18 +69,20 @@ def purge(call: Call) -> str:
     return "pending"
 
 
-def copies_on_disk(call: Call) -> list[str]:
-    store = call.db.path
-    backups = (
-        [f for f in store.parent.glob("*.backup") if f.name.startswith(store.name)] if store else []
-    )
-    return [f"the backup {file}" for file in sorted(backups)[-_LISTED:]]
+def copies_on_disk(call: Call, tx: Transaction, record: Memory | Session) -> list[str]:
+    written = select(Copy).where(Copy.kind != "mirror").order_by(col(Copy.created_at))
+    found = {c.path: c.kind for c in tx.exec(written) if c.memory_id in (None, record.id)}
+    if store := call.db.path:
+        ours = (file for file in store.parent.glob("*.backup") if file.name.startswith(store.name))
+        found |= dict.fromkeys(map(str, ours), "backup")
+    return [f"the {kind} {path}" for path, kind in found.items() if Path(path).exists()][-_LISTED:]
 
 
 def _archive(call: Call, tx: Transaction, record: Memory | Session, undo: bool) -> str:
     if isinstance(record, Memory):
         record.archived = not undo
         indexing.save_memory(call, tx, record)
+        topics.warn_of_rivals(call, tx, record)
         return record.status
 
     record.archived = not undo

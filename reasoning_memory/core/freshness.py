@@ -103,7 +103,7 @@ def _in_file(root: Path, cited: Cited, path: str, _stamp: object) -> Sighting:
         return Sighting(same, path, nearest)
     if nearest and (cited.symbol or path != cited.path or len(places) >= wanted.copies):
         return Sighting("moved", path, nearest)
-    return Sighting("changed", path, cited.lines)
+    return Sighting("changed", path, code.between_neighbours(wanted, first))
 
 
 @lru_cache(maxsize=2_048)

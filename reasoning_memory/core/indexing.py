@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlmodel import select
 
+from reasoning_memory.core import marks
 from reasoning_memory.core.call import Call
 from reasoning_memory.recall import documents
 from reasoning_memory.recall.analysis import is_small_talk, is_vague
@@ -16,12 +17,8 @@ _RETIRED = ("archived", "superseded", "proposed")
 
 def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = False) -> None:
     """Write a memory, with everything that is derived from it."""
-    memory.status = next((name for name in _RETIRED if getattr(memory, name)), None) or (
-        "flagged" if memory.flag else "active"
-    )
-    is_always_shown = memory.pinned or memory.category == "preference"
-    memory.standing = is_always_shown and memory.status == "active"
-    memory.tag_keys = "".join(map(tag_key, memory.tags))
+    derive(memory)
+    marks.update(memory, call.now)
     tx.add(memory)
     call.searcher.index(tx, [documents.of_memory(tx, memory)])
     if not is_new:
@@ -29,8 +26,17 @@ def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = F
             index.retarget(tx, session.id, _target(tx, session))
 
 
+def derive(memory: Memory) -> None:
+    retired = (name for name in _RETIRED if getattr(memory, name))
+    memory.status = next(retired, "flagged" if memory.flag else "active")
+    is_always_shown = memory.pinned or (memory.category == "preference" and not memory.team_file)
+    memory.standing = is_always_shown and memory.status == "active"
+    memory.tag_keys = "".join(map(tag_key, memory.tags))
+
+
 def save_session(call: Call, tx: Transaction, session: Session) -> None:
     """Write a session whose own text is new or has changed."""
+    marks.update(session, call.now)
     tx.add(session)
     tx.flush()
     target = _target(tx, session)

@@ -15,7 +15,8 @@ from reasoning_memory.recall.failures import Failure
 from reasoning_memory.recall.snippets import passages, shorten
 from reasoning_memory.store import index
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Conversation, Session, Sighting, Step
+from reasoning_memory.store.local_tables import Conversation, Sighting
+from reasoning_memory.store.tables import Session, Step
 
 THEN = "\nThen: "  # between a failed command's output and what came of it
 

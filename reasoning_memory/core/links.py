@@ -30,6 +30,8 @@ def supersede(
     if is_held or new.proposed:
         proposals.hold(call, tx, new, {SUPERSEDES: old.id, "reason": reason})
         return
+    if old.scope == "global" and new.scope != "global":
+        call.warn(f"{old.id} was global and is now retired everywhere, but {new.id} is not global.")
     connect(call, tx, new, old, SUPERSEDES, reason)
     old.superseded = True
     indexing.save_memory(call, tx, old)
@@ -139,6 +141,8 @@ def around(call: Call, tx: Transaction, memory: Memory) -> list[LinkView]:
 
 
 def _later(tx: Transaction, memory: Memory) -> Iterator[Link]:
-    while link := successor(tx, memory):
+    seen = {memory.id}  # two stores that were merged may have made a cycle between them
+    while (link := successor(tx, memory)) and link.memory_id not in seen:
         yield link
+        seen.add(link.memory_id)
         memory = tx.get_one(Memory, link.memory_id)

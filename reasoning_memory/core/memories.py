@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlmodel import select
 
 from reasoning_memory.core import (
+    branches,
     citations,
     indexing,
     links,
@@ -56,7 +57,7 @@ def remember(call: Call, request: Remember) -> Remembered:
     named, items = request.session_id or "", request.items or [request]
     place = projects.locate(call, request.project)
     with call.db.write() as tx:
-        session = records.unarchived(call, tx, named) if records.is_ours(named) else None
+        session = records.unarchived(call, tx, named) if records.looks_like_ours(named) else None
         if session and not request.project:
             project_id = session.project_id
         else:
@@ -170,6 +171,7 @@ def _draft(call: Call, tx: Transaction, item: Item, origin: Origin) -> Memory:
         pinned=origin.pinned,
         fingerprint=wording.fingerprint(summary),
         created_at=call.now,
+        worded_at=call.now,
         updated_at=call.now,
         confirmed_at=call.now,
     )
@@ -182,6 +184,7 @@ def _twin(tx: Transaction, new: Memory, *, revives: bool) -> Memory | None:
         for twin in tx.exec(select(Memory).where(Memory.fingerprint == new.fingerprint))
         if (twin.project_id, twin.scope, twin.subject) == (new.project_id, new.scope, new.subject)
         and wording.plain(new.context) in ("", wording.plain(twin.context))
+        and not twin.team_file
         and not (revives and twin.status == "superseded")
     ]
     return min(
@@ -220,6 +223,8 @@ def _add_to(
         wording.reword(call, tx, known, tags=tags)
         call.warn(f"The new tags were added to {known.id}.")
     known.sqlmodel_update(changes)
+    if branches.unmerged(call, tx, known):  # it has been found to hold here too
+        known.branch, known.head = new.branch, new.head
     if item.files:
         citations.cite(call, tx, known, item.files)
     if not known.proposed:

@@ -2,7 +2,7 @@
 
 from sqlmodel import func, select, update
 
-from reasoning_memory.core import briefs, indexing, projects
+from reasoning_memory.core import briefs, indexing, projects, topics
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.requests import Nothing
 from reasoning_memory.core.toolset_requests import MergeProjects, RenameProject
@@ -23,6 +23,11 @@ def rename(call: Call, request: RenameProject) -> Projects:
         raise InvalidInput("That name would be read as a path or a remote. Use a plain word.")
     with call.db.write() as tx:
         project = _known(call, tx, request.project)
+        others = select(Project.id).where(func.lower(Project.name) == request.name.lower())
+        if set(tx.exec(others)) - {project.id}:
+            raise InvalidInput(
+                f"A project is called {request.name!r} already. Merge, or use another."
+            )
         project.name = request.name
         _move(call, tx, project, project)  # memories are also indexed by their project's name
         return Projects(results=[_view(tx, project)])
@@ -67,6 +72,7 @@ def _known(call: Call, tx: Transaction, name: str) -> Project:
 def _move(call: Call, tx: Transaction, source: Project, target: Project) -> None:
     for memory in tx.exec(select(Memory).filter_by(project_id=source.id)).all():
         memory.project_id = target.id
+        topics.warn_of_rivals(call, tx, memory)
         indexing.save_memory(call, tx, memory)
     if source is not target:
         for session in tx.exec(select(Session).filter_by(project_id=source.id)).all():

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from sqlmodel import col, select
 
 from reasoning_memory.core import checkouts
-from reasoning_memory.core.call import Call
+from reasoning_memory.core.call import Call, new_id
 from reasoning_memory.core.checkouts import Checkout, Place
 from reasoning_memory.core.secrets import scrub
 from reasoning_memory.errors import InvalidInput
@@ -92,7 +92,11 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
     known = find(tx, place)
     if known and not place.checkout:
         return known
-    project = tx.get_one(Project, known) if known else Project(name=place.name, created_at=call.now)
+    project = (
+        tx.get_one(Project, known)
+        if known
+        else Project(uid=new_id("proj_"), name=place.name, created_at=call.now)
+    )
     checkout = place.checkout
     if not known:
         tx.add(project)
@@ -125,7 +129,7 @@ def checkout(
 
     known: dict[int, Checkout | None] = tx.info.setdefault("checkouts", {})
     if project_id not in known:
-        here = (p for p in places() if p.checkout and os.path.isdir(p.checkout.folder or ""))  # noqa: PTH112
+        here = (p for p in places() if p.checkout and p.checkout.root)
         known[project_id] = next((p.checkout for p in here if find(tx, p) == project_id), None)
     return known[project_id]
 

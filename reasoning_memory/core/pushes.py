@@ -136,6 +136,7 @@ def _of_memory(
                 f"by {shorten(view.source.agent, 30)}",
                 title and f'in {view.source.session_id} "{shorten(title, _TITLE)}"',
                 view.project and f"project {shorten(view.project, _TITLE)}",
+                view.team and f"the team's, from {shorten(view.team, _TITLE)}",
                 view.branch and f"on the unmerged branch {shorten(view.branch, _TITLE)}",
                 *(_cited(file) for file in view.files[:2]),
                 *(f"conflicts with {other.id}" for other in view.conflicts_with[:3]),

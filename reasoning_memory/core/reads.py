@@ -22,7 +22,7 @@ from reasoning_memory.core.results import Part, Record, StepView, Summary, Wordi
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Memory, Revision, Session, SessionEvent, Step
+from reasoning_memory.store.tables import Alias, Memory, Revision, Session, SessionEvent, Step
 
 _REVISIONS = 5
 _MEMORIES = 50
@@ -43,6 +43,7 @@ def get(call: Call, request: Get) -> Record:
             agent=found.agent,
             status=found.status,
             subject=found.subject,
+            aliases=list(tx.exec(select(Alias.name).filter_by(record_id=found.id).limit(5))),
             created_at=found.created_at,
         )
         if isinstance(found, Memory):
@@ -98,6 +99,7 @@ def _describe_memory(
     record.pinned, record.flag = memory.pinned or None, memory.flag and shorten(memory.flag, 300)
     record.times_told, record.times_used = memory.times_told, memory.times_used
     record.source = views.source(tx, memory)
+    record.team = memory.team_file
     record.topic, record.provenance = memory.topic, memory.provenance
     record.confidence, record.data_class = memory.confidence, memory.data_class
     record.branch = branches.unmerged(call, tx, memory)

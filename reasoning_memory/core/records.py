@@ -1,5 +1,7 @@
 """Finds a memory or a session by its id, or by an alias that a caller made."""
 
+import re
+
 from sqlalchemy import ColumnElement, true
 from sqlmodel import col, or_, select
 
@@ -23,6 +25,11 @@ STOPPED = {
 
 
 def is_ours(id: str) -> bool:
+    return bool(re.fullmatch(r"(?:mem|sess)_[0-9a-z]{12}", id, re.IGNORECASE))
+
+
+def looks_like_ours(id: str) -> bool:
+    """Other tools have the same prefixes, so such an id may also be an imported one."""
     return id.lower().startswith((MEMORY_PREFIX, SESSION_PREFIX))
 
 
@@ -32,6 +39,8 @@ def record(
     """A write is shown nothing, so it need not name the record's subject."""
     key = id.lower() if is_ours(id) else _behind_alias(call, tx, id, project)
     found = tx.get(Memory, key) if key.startswith(MEMORY_PREFIX) else tx.get(Session, key)
+    if not found and (shared := call.team.get(id)):
+        found = tx.get(Memory, shared)
     if not found or ((reads or call.subject) and not call.may_see(found)):
         raise NotFound(
             f"No memory or session has the id {id!r}. Copy the id from a result: `recall` finds "
@@ -87,6 +96,11 @@ def memories_of(session: Session, *events: str) -> ColumnElement[bool]:
     return or_(
         Memory.session_id == session.id, Memory.id == session.memory_id, col(Memory.id).in_(used)
     )
+
+
+def refuse_if_shared(record: Memory | Session) -> None:
+    if isinstance(record, Memory) and record.team_file:
+        raise InvalidInput(f"{record.id} is the team's. Edit or delete {record.team_file} instead.")
 
 
 def in_reach(project_id: int | None) -> ColumnElement[bool]:

@@ -17,6 +17,7 @@ from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store import purging
 from reasoning_memory.store import tables as t
 from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.local_tables import Conversation, Sighting
 from reasoning_memory.store.tables import Memory, Session
 
 # Every column that holds a user's words.
@@ -30,24 +31,25 @@ _TEXTS: dict[type[t.Table], tuple[str, ...]] = {
     Session: ("title", "context", "conclusion"),
     t.Step: ("thought", "action", "observation"),
     t.SessionEvent: ("node", "reason", "detail"),
-    t.State: ("node", "data"),
-    t.Snapshot: ("node", "data"),
-    t.Conversation: ("failures",),
+    t.State: ("node", "data", "json_schema"),
+    t.Snapshot: ("node", "data", "json_schema"),
+    t.Alias: ("name",),
+    Conversation: ("failures",),
 }
+_WITH_KEYS_OF_OURS = (t.Proposal, Conversation)
 _LISTED = 10
 
 
 def redact(call: Call, request: Redact) -> Redacted:
     with call.db.write() as tx:
         record = records.record(call, tx, request.id)
+        records.refuse_if_shared(record)
         rows = list(_rows(tx, record))
         found = (span for row in rows for text in _strings(row) for span in personal.detect(text))
         texts = [*dict.fromkeys(text.strip() for text in request.texts or found)]
-        spelt = (r"\s+".join(map(re.escape, text.split())) for text in sorted(texts, key=len)[::-1])
-        pattern = re.compile(f"{re.escape(MARK)}|({'|'.join(spelt) or '(?!)'})", re.IGNORECASE)
-        count = sum(
-            bool(span) for row in rows for text in _strings(row) for span in pattern.findall(text)
-        )
+        strings = [text for row in rows for text in _strings(row)]
+        pattern = _pattern(texts, strings)
+        count = sum(bool(span) for text in strings for span in pattern.findall(text))
         if not count:
             if request.texts:
                 raise InvalidInput(f"None of `texts` is in {record.id}. Copy them from `get`.")
@@ -60,18 +62,38 @@ def redact(call: Call, request: Redact) -> Redacted:
         question = f"Remove for good, from {count} places in and behind {record.id}: {listed}?"
         call.approver(question, "redact", record.id, *(f"--text={text}" for text in request.texts))
         for row in rows:
-            for name in _TEXTS[type(row)]:
-                cleaned = _without(pattern, _value(row, name))
-                setattr(
-                    row, name, compact(cleaned) if name == "detail" and cleaned != "" else cleaned
-                )
+            _redact_row(tx, pattern, row)
         _index_again(call, tx, rows)
         others = [f"other records: {', '.join(ids)}"] if (ids := _holders(call, tx, texts)) else []
-        copies = [*others, *erasure.copies_on_disk(call)]
+        copies = [*others, *erasure.copies_on_disk(call, tx, record)]
         purging.request(tx)
     return Redacted(
         id=record.id, redactions=count, purge=erasure.purge(call), remaining_copies=copies
     )
+
+
+def _pattern(texts: Sequence[str], strings: Sequence[str]) -> re.Pattern[str]:
+    """Each text as whole words, where it occurs so: "Ann" is not in "annual". And as a slug."""
+    forms = []
+    for text in sorted(texts, key=len, reverse=True):
+        spelt = r"\s+".join(map(re.escape, text.split()))
+        whole = rf"(?<![A-Za-z0-9]){spelt}(?![A-Za-z0-9])"
+        forms.append(
+            whole if any(re.search(whole, one, re.IGNORECASE) for one in strings) else spelt
+        )
+        if len(words := re.findall(r"[^\W_]+", text)) > 1:
+            forms.append(rf"\b{'-?'.join(words)}\b")
+    return re.compile(f"{re.escape(MARK)}|({'|'.join(forms) or '(?!)'})", re.IGNORECASE)
+
+
+def _redact_row(tx: Transaction, pattern: re.Pattern[str], row: t.Table) -> None:
+    for name in _TEXTS[type(row)]:
+        value = _value(row, name)
+        cleaned = _without(pattern, value, keys=not isinstance(row, _WITH_KEYS_OF_OURS))
+        if cleaned != value and isinstance(row, t.Alias):
+            tx.delete(row)
+        elif cleaned != value:
+            setattr(row, name, compact(cleaned) if name == "detail" else cleaned)
 
 
 def _rows(tx: Transaction, record: Memory | Session) -> Iterator[t.Table]:
@@ -86,13 +108,12 @@ def _rows(tx: Transaction, record: Memory | Session) -> Iterator[t.Table]:
         sessions = [record.id]
     for id in sessions:  # which grows, so that forks of forks are reached
         sessions += [fork.id for fork in parts(Session, "forked_from", [id])]
-    seen_in = [
-        one.conversation_id for one in parts(t.Sighting, "record_id", [*memories, *sessions])
-    ]
-    conversations = parts(t.Conversation, "id", seen_in)
+    seen_in = [one.conversation_id for one in parts(Sighting, "record_id", [*memories, *sessions])]
+    conversations = parts(Conversation, "id", seen_in)
     sessions += [conversation.ledger_id for conversation in conversations]
 
     yield from (*parts(Memory, "id", memories), *parts(Session, "id", sessions), *conversations)
+    yield from parts(t.Alias, "record_id", [*memories, *sessions])
     for of_memory in (t.Revision, t.Usage, t.Link, t.Proposal, t.Citation):
         yield from parts(of_memory, "memory_id", memories)
     yield from (one for one in parts(t.Link, "other_id", memories) if one.memory_id not in memories)
@@ -110,16 +131,22 @@ def _strings(row: t.Table) -> Iterator[str]:
     for value in values:  # which grows, likewise
         if isinstance(value, dict | list):
             values += [*value, *value.values()] if isinstance(value, dict) else value
-        elif isinstance(value, str):
-            yield value
+        elif type(value) in (str, int):
+            yield str(value)
 
 
-def _without(pattern: re.Pattern[str], value: Any) -> Any:
+def _without(pattern: re.Pattern[str], value: Any, *, keys: bool) -> Any:
     if isinstance(value, dict):
-        return {_without(pattern, key): _without(pattern, item) for key, item in value.items()}
+        cleaned: dict[str, Any] = {}
+        for key, item in value.items():
+            name = pattern.sub(MARK, key) if keys else key
+            name = f"{name} {len(cleaned) + 1}" if name in cleaned else name
+            cleaned[name] = _without(pattern, item, keys=keys)
+        return cleaned
     if isinstance(value, list):
-        return [_without(pattern, item) for item in value]
-    return pattern.sub(MARK, value) if isinstance(value, str) else value
+        return [_without(pattern, item, keys=keys) for item in value]
+    has_a_span = type(value) in (str, int) and pattern.search(str(value))
+    return pattern.sub(MARK, str(value)) if has_a_span else value
 
 
 def _index_again(call: Call, tx: Transaction, rows: Sequence[t.Table]) -> None:

@@ -104,6 +104,7 @@ class RecalledMemory(Overview):
     files: list[CitedFile] = []
     branch: str | None = None  # when that is not merged into the caller's
     conflicts_with: list[Mention] = []
+    team: str | None = None  # the shared file that it is read from
     faded: bool | None = None  # so long unused that only its summary is shown
     topic: str | None = None
     subject: str | None = None
@@ -318,6 +319,8 @@ class Record(Page):
     data_class: str | None = None
     freshness: str | None = None
     files: list[CitedFile] = []
+    team: str | None = None
+    aliases: list[str] = []
     links: list[LinkView] = []  # with the whole chain of what it replaced and what replaced it
     created_at: datetime
     source: Source | None = None

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
 from reasoning_memory.core import (
+    branches,
     budget,
     citations,
     corrections,
@@ -23,8 +24,10 @@ from reasoning_memory.core import (
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.toolset_requests import Review
 from reasoning_memory.core.toolset_results import Reviewed, ReviewList
+from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
-from reasoning_memory.store.tables import Citation, Conversation, Link, Memory, Session
+from reasoning_memory.store.local_tables import Conversation
+from reasoning_memory.store.tables import Citation, Link, Memory, Session
 
 _LEDGERS_LAST = timedelta(days=30)
 
@@ -47,6 +50,9 @@ def review(call: Call, request: Review) -> ReviewList:
             corrections.confirm(call, tx, list(named.values()))
             due = [Due(memory, "confirmed", "Confirmed.") for memory in named.values()]
         elif request.action == "reject":
+            listed = {one.record.id for one in queue(call, tx, None)}
+            if others := named.keys() - listed:
+                raise InvalidInput(f"{min(others)} is not up for review. `forget` archives it.")
             due = [_reject(call, tx, memory) for memory in named.values()]
         else:
             due = prunable(call, tx, project_id) if is_pruning else queue(call, tx, project_id)
@@ -75,13 +81,17 @@ def queue(call: Call, tx: Transaction, project_id: int | None) -> list[Due]:
             stale = [
                 f for f in citations.check(call, tx, memory) if f.freshness in ("changed", "gone")
             ]
-            if stale:
+            if stale and not branches.unmerged(call, tx, memory):
                 listed = ", ".join(f"{file.path} ({file.freshness})" for file in stale)
                 yield Due(memory, "stale", f"Its code is {freshness.overall(stale)}: {listed}")
         in_dispute = select(Link.memory_id).filter_by(relation=links.CONFLICT)
         for memory in those(active & col(Memory.id).in_(in_dispute)):
             if others := [other.id for other in links.conflicts(call, tx, memory)]:
-                yield Due(memory, "conflict", f"It conflicts with {', '.join(others)}.")
+                yield Due(
+                    memory,
+                    "conflict",
+                    f"It conflicts with {', '.join(others)}. Confirming says both hold.",
+                )
         yield from _faded(call, tx, project_id, decay.LOWER_RANK)
 
     first: dict[str, Due] = {}

@@ -247,8 +247,8 @@ def _list_latest(
     if scope.ids is not None:
         places = {id: place for place, id in enumerate(scope.ids)} or {"": 0}
         query = query.where(col(Memory.id).in_(scope.ids)).order_by(case(places, value=Memory.id))
-    elif scope.subject:  # all that is known of someone, the best established first
-        query = query.where(Memory.subject == scope.subject).order_by(col(Memory.times_told).desc())
+    elif call.subject:  # all that is known of someone, the best established first
+        query = query.where(Memory.subject == call.subject).order_by(col(Memory.times_told).desc())
     if scope.category:
         query = query.where(Memory.category == scope.category)
     if scope.agent:

@@ -5,6 +5,7 @@ Every pattern runs in linear time. None goes by randomness alone, so hashes and 
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 MARK = "[REDACTED]"
 
@@ -23,7 +24,8 @@ _TOKEN_FORMATS = (
 _BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
 
 _NAME = (
-    r"(?P<name>passw(?:or)?d|passphrase|_pwd|(?<=;)pwd|(?-i:_PASS)|secret|(?<!web)token|credential"
+    r"(?P<name>passw(?:or)?d|passphrase|_pwd|(?<=;)pwd|(?-i:_PASS)|secret|(?<!web)(?<!page_)(?<!page)(?<!next_)(?<!next)"
+    r"(?<!sync_)(?<!continuation_)(?<!continuation)token|credential"
     r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[ _-]?key)"
     r"(?:_(?:base|prod|production|staging|dev|test|\d{1,2}))?"
 )
@@ -33,6 +35,7 @@ _ASSIGNED = (
     r"(?P<sign>[ \t]{,40}+(?::=|=>|[:=])\*{,2}(?:(?<!\*)|(?=\s))[ \t]{,40}+)"
 )
 
+_KEY = re.compile(rf"(?i){_NAME}$|authorization")
 _PLACEHOLDER = re.compile(
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?[{(<].*|%s|%\(.*|%\w+%|\[REDACTED\].*|[*xX.]+"
     r"|(?i:none|null|nil|true|false)"
@@ -143,11 +146,23 @@ _RULES: dict[str, list[tuple[str, Callable[[Match], bool]]]] = {
 }
 _COMPILED = [(kind, re.compile(rule), test) for kind in _RULES for rule, test in _RULES[kind]]
 
+# No rule of a kind can match without one of these, in lower case. Most texts have none.
+_SIGNS = {
+    "a private key": "-----begin",
+    "a token": "akia asia abia acca aiza ya29. gocspx- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- "
+    "gldt- glrt- glptt- xox xapp- k_live_ k_test_ whsec_ sk- npm_ pypi-ag hf_ dckr_pat_ sg. _v1_ "
+    "shp hvs. hvb. gsk_ lin_api_ age-secret eyj @ hooks sig= signature= authorization bearer",
+    "a URL's password": "@",
+    "a password or key": "pass pwd secret token credential key identified curl mysql",
+}
+_SIGN_LISTS = {kind: signs.split() for kind, signs in _SIGNS.items()}
+
 
 def scrub(text: str) -> tuple[str, list[str]]:
     """The text without its secrets, and the kinds of secret that it held."""
-    kinds = []
-    for kind, pattern, is_secret in _COMPILED:
+    kinds, lower = [], text.casefold()
+    possible = {kind for kind, signs in _SIGN_LISTS.items() if any(map(lower.__contains__, signs))}
+    for kind, pattern, is_secret in (rule for rule in _COMPILED if rule[0] in possible):
         kept, end, position = [], 0, 0
         while match := pattern.search(text, position):
             if is_secret(match):
@@ -159,3 +174,25 @@ def scrub(text: str) -> tuple[str, list[str]]:
             text = "".join(kept) + text[end:]
             kinds.append(kind)
     return text, list(dict.fromkeys(kinds))
+
+
+def scrub_value(value: Any, found: list[str]) -> Any:
+    """Scrub every text in a list or JSON value. `found` gets the kinds of secret."""
+    if isinstance(value, str):
+        value, kinds = scrub(value)
+        found += kinds
+    elif isinstance(value, list):
+        return [scrub_value(item, found) for item in value]
+    elif isinstance(value, dict):
+        return {scrub_value(key, found): _member(key, item, found) for key, item in value.items()}
+    return value
+
+
+def _member(key: str, value: Any, found: list[str]) -> Any:
+    """It may be only the key that marks a value as a secret."""
+    value = scrub_value(value, found)
+    if isinstance(value, str) and MARK not in value and _KEY.search(key[-100:]):
+        kinds = scrub(f'"{key[-100:]}": "{value[:500]}"')[1]
+        found += kinds
+        return MARK if kinds else value
+    return value

@@ -38,6 +38,7 @@ _ABANDON = (
     .filter_by(status="in_progress", origin="started")
     .where(col(Session.last_active_at) < bindparam("idle_since"))
     .values(status="abandoned", timed_out=True)
+    .returning(col(Session.id))
 )
 
 
@@ -239,8 +240,7 @@ def reopen(call: Call, tx: Transaction, session: Session) -> None:
 def _abandon_idle(call: Call, tx: Transaction) -> int:
     if not (hours := call.settings.session_ttl_hours):
         return 0
-    return (
-        tx.connection()
-        .execute(_ABANDON, {"idle_since": call.now - timedelta(hours=hours)})
-        .rowcount
-    )
+    idle = {"idle_since": call.now - timedelta(hours=hours)}
+    ids = tx.connection().execute(_ABANDON, idle).scalars().all()
+    tx.touched.update(ids)
+    return len(ids)

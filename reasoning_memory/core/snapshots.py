@@ -57,11 +57,15 @@ def _freeze(call: Call, tx: Transaction, session: Session) -> Snapshot:
         **workflow.state_of(tx, session).model_dump(include=_STATE),
     )
     tx.add(frozen)
-    known = select(Memory.id, Memory.revision).where(
+    known = select(Memory.id, Memory.revision, Memory.worded_at).where(
         records.memories_of(session, "shown", "told", "used")
     )
-    for id, revision in tx.exec(known).all():
-        tx.add(SnapshotMemory(snapshot_id=frozen.id, memory_id=id, revision=revision))
+    for id, revision, worded_at in tx.exec(known).all():
+        tx.add(
+            SnapshotMemory(
+                snapshot_id=frozen.id, memory_id=id, revision=revision, worded_at=worded_at
+            )
+        )
     return frozen
 
 
@@ -144,6 +148,7 @@ def _memories(tx: Transaction, frozen: Snapshot) -> list[SnapshotMemory]:
 
 
 def _wording(tx: Transaction, one: SnapshotMemory) -> FrozenMemory:
-    wording = tx.get(Revision, (one.memory_id, one.revision)) or tx.get_one(Memory, one.memory_id)
+    earlier = select(Revision).filter_by(memory_id=one.memory_id, worded_at=one.worded_at)
+    wording = tx.exec(earlier).first() or tx.get_one(Memory, one.memory_id)
     fields = wording.model_dump(include={"summary", "context", "category", "tags"})
     return FrozenMemory(id=one.memory_id, revision=one.revision, **fields)

@@ -101,6 +101,16 @@ class ProjectBrief(Request):
     clear: list[Literal["objective", "stack", "architecture", "map"]] = []
 
 
+class Share(Request):
+    id: Name
+    project: Place | None = None
+
+
+class SetTeam(Request):
+    enabled: bool
+    project: Place | None = None
+
+
 class RenameProject(Request):
     project: Place
     name: Name

@@ -105,6 +105,17 @@ class Briefed(BriefView, Result):
     project: str
 
 
+class Shared(Result):
+    id: str
+    file: str
+
+
+class TeamState(Result):
+    project: str
+    enabled: bool
+    files: int
+
+
 class ProjectView(Part):
     name: str
     location: str | None = None

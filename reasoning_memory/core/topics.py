@@ -35,6 +35,14 @@ def holders(tx: Transaction, memory: Memory) -> Sequence[Memory]:
     return tx.exec(query.where(Memory.id != memory.id, col(Memory.status).in_(_CURRENT))).all()
 
 
+def warn_of_rivals(call: Call, tx: Transaction, memory: Memory) -> None:
+    if memory.status == "active" and (rivals := holders(tx, memory)):
+        call.warn(
+            f"{memory.id} and {rivals[0].id} are both under the topic {memory.topic}. "
+            "Forget one, or store the topic again to replace both."
+        )
+
+
 def suggest(call: Call, tx: Transaction, topic: str, project_id: int) -> None:
     if near := _nearest(call, tx, topic, project_id):
         call.warn(

@@ -77,6 +77,7 @@ def memory_view(
         files=files,
         branch=branches.unmerged(call, tx, memory),
         conflicts_with=[mention(other) for other in links.conflicts(call, tx, memory)],
+        team=memory.team_file,
         topic=memory.topic,
         subject=memory.subject,
         provenance=None if memory.provenance == "verified" else memory.provenance,
@@ -147,7 +148,7 @@ def conclusion_warning(tx: Transaction, session: Session) -> str | None:
         return f"Its memory {memory.id} was flagged as {shorten(memory.flag, _LINE)}"
     if memory.status != "active":
         return f"Its memory {memory.id} is {memory.status}."
-    if memory.revision > 1 and memory.updated_at >= session.last_active_at:
+    if memory.revision > 1 and memory.worded_at >= session.last_active_at:
         return f"Its memory {memory.id} was edited later; `get` it for today's wording."
     return None
 

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from reasoning_memory.core.call import Call
@@ -29,13 +30,20 @@ def split_headline(call: Call, name: str, headline: str, context: str) -> tuple[
 def reword(call: Call, tx: Transaction, memory: Memory, **changes: Any) -> None:
     earlier = {name: getattr(memory, name) for name in FIELDS}
     if earlier | changes != earlier:
+        now = max(call.now, memory.worded_at + timedelta(microseconds=1))  # it identifies a wording
         tx.add(
-            Revision(memory_id=memory.id, number=memory.revision, replaced_at=call.now, **earlier)
+            Revision(
+                memory_id=memory.id,
+                number=memory.revision,
+                worded_at=memory.worded_at,
+                replaced_at=now,
+                **earlier,
+            )
         )
         memory.sqlmodel_update(changes)
         memory.fingerprint = fingerprint(memory.summary)
         memory.revision += 1
-        memory.updated_at = call.now
+        memory.worded_at = memory.updated_at = now
 
 
 def labels(name: str | None, tags: list[str]) -> tuple[str, list[str]]:

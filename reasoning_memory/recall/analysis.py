@@ -78,7 +78,7 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
     return tuple(term for term in found if 0 < len(term) <= _LONGEST_TERM)
 
 
-_cached_chunk_terms = lru_cache(maxsize=8_000)(_chunk_terms)
+_cached_chunk_terms = lru_cache(maxsize=16_000)(_chunk_terms)
 clear_cache = _cached_chunk_terms.cache_clear
 
 

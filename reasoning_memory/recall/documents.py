@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.index import Entry
-from reasoning_memory.store.index_tables import EVERYWHERE, Document, subject_key
+from reasoning_memory.store.index_tables import EVERYWHERE, Document, subject_key, team_key
 from reasoning_memory.store.tables import Memory, Project, Session, Step
 
 # A model reads only the start of a text. Of a very long one it gets the end too: the outcome.
@@ -34,7 +34,7 @@ class Meaning(NamedTuple):
 
 def meaning(record: Memory | Session | Step) -> Meaning:
     if isinstance(record, Memory):
-        return Meaning.of(record.summary, ", ".join(record.tags), record.context)
+        return _of_memory(record)
     if isinstance(record, Session):
         return Meaning.of(record.title, record.context, record.conclusion)
     return Meaning.of("", record.text)
@@ -51,19 +51,24 @@ def source(tx: Transaction, document: Document) -> Memory | Session | Step:
 
 def of_memory(tx: Transaction, memory: Memory) -> Entry:
     session = tx.get(Session, memory.session_id) if memory.session_id else None
+    project = tx.get_one(Project, memory.project_id)
+    return of_memory_in(memory, project.name, session.title if session else "")
+
+
+def of_memory_in(memory: Memory, project_name: str, session_title: str) -> Entry:
     return Entry(
         record_id=memory.id,
         step_number=0,
         is_memory=True,
         is_captured=False,
         project_id=EVERYWHERE if memory.scope == "global" else memory.project_id,
-        subject=subject_key(memory.subject),
+        audience=team_key(memory.id) if memory.team_file else subject_key(memory.subject),
         target_id=memory.id if memory.status == "active" else None,
-        digest=meaning(memory).digest,
+        digest=_of_memory(memory).digest,
         fields=(
-            _field([memory.summary, session.title if session else ""]),
+            _field([memory.summary, session_title]),
             _field([*memory.tags, memory.topic or ""]),
-            _field([memory.category, tx.get_one(Project, memory.project_id).name]),
+            _field([memory.category, project_name]),
             _field([memory.context, memory.agent, memory.session_id or ""]),
         ),
     )
@@ -78,11 +83,15 @@ def of_session(session: Session, target_id: str | None, step: Step | None = None
         is_memory=False,
         is_captured=session.is_ledger,
         project_id=session.project_id,
-        subject=subject_key(session.subject),
+        audience=subject_key(session.subject),
         target_id=target_id,
         digest=meaning(step or session).digest,
         fields=("" if step else _field([session.title]), "", "", _field(body)),
     )
+
+
+def _of_memory(memory: Memory) -> Meaning:
+    return Meaning.of(memory.summary, ", ".join(memory.tags), memory.context)
 
 
 def _field(texts: Iterable[str]) -> str:

@@ -44,7 +44,7 @@ ASKED = (0.18, 0.025)  # for `recall`
 SIMILAR = (0.30, 0.04)  # for the memories that a write is told of; set by judgement
 BROWSING = (0.12, 0.0)  # for `reasoning_find`
 # Once one result is in, the bar is a little lower for runners-up that are close to it.
-COMPANION_SLACK = 0.2
+COMPANION_SLACK = 0.3
 COMPANION_SHARE = 0.7
 OTHER_PROJECT = 0.66  # a nearly exact match,
 OTHER_PROJECT_EVIDENCE = 0.5  # on more than a word or two

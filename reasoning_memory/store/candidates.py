@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reasoning_memory.store.database import Transaction, sql
 from reasoning_memory.store.index import Fields
-from reasoning_memory.store.index_tables import EVERYWHERE, subject_key
+from reasoning_memory.store.index_tables import EVERYWHERE
 from reasoning_memory.store.matrix import Matrix, Traits
 from reasoning_memory.store.tables import tag_key
 
@@ -29,7 +29,7 @@ class Scope:
     memories_only: bool = False
     captured: bool | None = False  # ledgers' steps: none, only those, or (None) those too
     elsewhere: bool = False  # every project but `project_id`
-    subject: str | None = None  # its records too, beside those that have none
+    keys: Sequence[int] = ()  # the audiences that the caller is in
     any_subject: bool = False
     ids: Sequence[str] | None = None  # of the only memories to consider
     category: str | None = None
@@ -130,7 +130,7 @@ def completions(tx: Transaction, scope: Scope, prefix: str, count: int) -> dict[
 
 def records_in_reach(tx: Transaction, scope: Scope, at_most: int) -> int:
     """The size of a scope's project. Each step of a ledger is as good as a record."""
-    where, values = _where(Scope(scope.project_id, captured=bool(scope.captured), any_subject=True))
+    where, values = _where(Scope(scope.project_id, captured=bool(scope.captured), keys=scope.keys))
     records = where if scope.captured else f"{where} AND step_number = 0"
     query = f"SELECT count(*) FROM (SELECT 1 {records} LIMIT ?) AS some_of_them"
     return int(sql(tx, query, *values, at_most).fetchone()[0])
@@ -182,8 +182,9 @@ def _mask(tx: Transaction, scope: Scope, traits: Traits) -> NDArray[np.bool_]:
         listed = sql(tx, f"SELECT json_group_array(d.id) {where}", *values).fetchone()[0]
         return mask & np.isin(np.arange(len(mask)), json.loads(listed))
     mask &= scope.kinds(traits)
-    if not scope.any_subject:
-        mask &= (traits["subject"] == 0) | (traits["subject"] == subject_key(scope.subject))
+    audience = traits["audience"]
+    if (restricted := np.flatnonzero(audience < 0 if scope.any_subject else audience)).size:
+        mask[restricted] &= np.isin(audience[restricted], scope.keys)
     if scope.project_id is not None:
         here = (traits["project"] == scope.project_id) | (traits["project"] == EVERYWHERE)
         mask &= here != scope.elsewhere
@@ -203,8 +204,10 @@ def _where(scope: Scope, matching: Sequence[str] = ()) -> tuple[str, list[object
         tests.append(("d.is_memory = ?", False))
     else:
         tests.append(("d.target_id GLOB ?", "mem_*" if scope.memories_only else "*"))
-    if not scope.any_subject:
-        tests.append(("d.subject IN (0, ?)", subject_key(scope.subject)))
+    anyone = "d.audience >= 0" if scope.any_subject else "d.audience = 0"
+    tests.append(
+        (f"({anyone} OR d.audience IN (SELECT value FROM json_each(?)))", json.dumps(scope.keys))
+    )
     if scope.ids is not None:
         tests.append(("d.target_id IN (SELECT value FROM json_each(?))", json.dumps(scope.ids)))
     if scope.captured is not None:

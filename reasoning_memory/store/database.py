@@ -2,26 +2,39 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
 
 import sqlmodel
 from filelock import FileLock
-from sqlalchemy import QueuePool, StaticPool, create_engine
+from sqlalchemy import QueuePool, StaticPool, create_engine, event
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from reasoning_memory.errors import StoreError
+from reasoning_memory.errors import DamagedStore, StoreError
 from reasoning_memory.settings import IN_MEMORY
-
-Transaction = sqlmodel.Session
+from reasoning_memory.store.tables import owner_of
 
 SCHEMA_VERSION = "0001"  # the newest migration; named here so that Alembic need not be imported
 APPLICATION_ID = 0x524D454D  # "RMEM", in the file's header
 BUSY_SECONDS = 30
 
 _VERSION = "SELECT version_num FROM alembic_version"
+
+
+class Transaction(sqlmodel.Session):
+    @property
+    def touched(self) -> set[str]:
+        """The records and projects that it has changed. Bulk statements must add theirs."""
+        return cast(set[str], self.info.setdefault("touched", set()))
+
+
+@event.listens_for(Transaction, "after_flush")
+def _note_changes(tx: Transaction, _: object) -> None:
+    for row in (*tx.new, *tx.dirty, *tx.deleted):
+        if owner := owner_of(row):
+            tx.touched.add(owner)
 
 
 def driver(tx: Transaction) -> sqlite3.Connection:
@@ -40,6 +53,7 @@ class Database:
         self.location = location
         self.path = None if location == IN_MEMORY else Path(location)
         self.may_owe_a_purge = False  # kept by `purging`
+        self.before_commit: Callable[[Transaction], None] = lambda _: None
         # Threads queue here, because SQLite's own waiting is a sleep-and-retry loop.
         self._writing = threading.RLock()
         # An in-memory store is a single connection, so its readers must queue too.
@@ -80,13 +94,22 @@ class Database:
                     "Restart this server, then send the call again."
                 )
             yield tx
+            tx.flush()
+            self.before_commit(tx)
             tx.commit()
 
-    def check(self) -> None:
+    def back_up(self, file: Path) -> None:
+        """A consistent copy in one file, while others go on writing."""
         with self.read() as tx:
-            verdict = sql(tx, "PRAGMA quick_check(1)").fetchone()[0]
+            _back_up(driver(tx), file)
+
+    def check(self, *, thoroughly: bool = False) -> None:
+        with self.read() as tx:
+            verdict = sql(
+                tx, f"PRAGMA {'integrity' if thoroughly else 'quick'}_check(1)"
+            ).fetchone()[0]
         if verdict != "ok":
-            raise StoreError(f"The store {self.location} failed its check. {_ADVICE['CORRUPT']}")
+            raise DamagedStore(f"The store {self.location} failed its check. {_ADVICE['CORRUPT']}")
         with self.write() as tx:
             sql(tx, "UPDATE alembic_version SET version_num = version_num")
 
@@ -122,21 +145,20 @@ class Database:
     def _open_file(self, path: Path) -> None:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. Set DB to a file, such as {path / 'memory.db'}.")
-        if path.exists() and _schema_version(path) == SCHEMA_VERSION:
+        if path.exists() and _schema_version(path) == SCHEMA_VERSION and _is_in_wal_mode(path):
             return
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.lock("setup") or nullcontext():
             path.touch(mode=0o600)
             version = _schema_version(path)  # another process may have got here first
-            if version == SCHEMA_VERSION:
-                return
             with closing(self._connect()) as connection:
-                if version:
-                    _back_up(connection, path.with_name(f"{path.name}.{version}.backup"))
-                else:
+                if not version:
                     path.chmod(0o600)
+                elif version != SCHEMA_VERSION:
+                    _back_up(connection, path.with_name(f"{path.name}.{version}.backup"))
                 connection.execute("PRAGMA journal_mode=WAL")
-            self._migrate()
+            if version != SCHEMA_VERSION:
+                self._migrate()
 
     def _migrate(self) -> None:
         from reasoning_memory.store import migrations
@@ -156,12 +178,13 @@ class Database:
             cause = error.orig if isinstance(error, DBAPIError) else error
             name = getattr(cause, "sqlite_errorname", "").removeprefix("SQLITE_").split("_")[0]
             advice = _ADVICE.get(name, "Check that its folder can be written and has free space.")
-            raise StoreError(f"The store {self.location} failed: {cause}. {advice}") from error
+            kind = DamagedStore if name in ("CORRUPT", "NOTADB") else StoreError
+            raise kind(f"The store {self.location} failed: {cause}. {advice}") from error
 
 
 _ADVICE = {
     "BUSY": "Another program is holding it locked. Try again when that has finished.",
-    "CORRUPT": "It is damaged. Restore a copy, or move it aside to start afresh.",
+    "CORRUPT": "It is damaged. Run `reasoning-memory restore` on a backup, or move it aside.",
     "FULL": "Free some disk space, then try again.",
     "NOTADB": "It is not a reasoning-memory store, and was left untouched. Set DB to another path.",
 }
@@ -193,7 +216,14 @@ def _schema_version(path: Path) -> str | None:
     return version
 
 
+def _is_in_wal_mode(path: Path) -> bool:
+    """A backup that someone has put in the store's place is not."""
+    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as connection:
+        return bool(connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal")
+
+
 def _back_up(connection: sqlite3.Connection, copy: Path) -> None:
     copy.touch(mode=0o600)
     with closing(sqlite3.connect(copy)) as destination:
         connection.backup(destination)
+        destination.execute("PRAGMA journal_mode=DELETE")

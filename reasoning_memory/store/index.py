@@ -1,9 +1,9 @@
 """Writes the search index. A record and its keyword rows change in the same transaction."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,7 @@ ALL_DOCUMENTS = ""  # the term that every document holds
 Fields = tuple[str, str, str, str]  # space-separated terms: head, tags, labels and body
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A document as it should be."""
 
     record_id: str
@@ -24,10 +23,13 @@ class Entry:
     is_memory: bool
     is_captured: bool
     project_id: int
-    subject: int
+    audience: int
     target_id: str | None
     digest: str
     fields: Fields
+
+
+_COLUMNS = ", ".join(Entry._fields[:-1])
 
 
 def put(tx: Transaction, entries: Iterable[Entry]) -> None:
@@ -36,7 +38,7 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
     for entry in entries:
         counts = changes[entry.is_captured]
         key = (entry.record_id, entry.step_number)
-        state = (entry.project_id, entry.subject, entry.target_id, entry.digest)
+        state = (entry.project_id, entry.audience, entry.target_id, entry.digest)
         known = sql(
             tx, "SELECT id, digest FROM document WHERE record_id = ? AND step_number = ?", *key
         ).fetchone()
@@ -44,7 +46,7 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
             id = known[0]
             sql(
                 tx,
-                "UPDATE document SET (project_id, subject, target_id, digest) = (?, ?, ?, ?)"
+                "UPDATE document SET (project_id, audience, target_id, digest) = (?, ?, ?, ?)"
                 " WHERE id = ?",
                 *state,
                 id,
@@ -56,7 +58,7 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
             id = sql(
                 tx,
                 "INSERT INTO document (record_id, step_number, is_memory, is_captured, project_id,"
-                " subject, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                " audience, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *key,
                 entry.is_memory,
                 entry.is_captured,
@@ -72,6 +74,38 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
         counts.update(_distinct(entry.fields))
     for is_captured, counts in changes.items():
         _count_terms(tx, counts, is_captured)
+
+
+def add_new(tx: Transaction, entries: Sequence[Entry]) -> None:
+    """`put`, in bulk, for documents that are known to be new."""
+    last = sql(tx, "SELECT max(seq) FROM sqlite_sequence WHERE name = 'document'").fetchone()[0]
+    numbered = list(enumerate(entries, (last or 0) + 1))
+    driver(tx).executemany(
+        f"INSERT INTO document (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(id, *entry[:-1]) for id, entry in numbered],
+    )
+    driver(tx).executemany(
+        "INSERT INTO document_terms (rowid, head, tags, labels, body) VALUES (?, ?, ?, ?, ?)",
+        [(id, *entry.fields) for id, entry in numbered],
+    )
+    driver(tx).executemany(
+        "REPLACE INTO change (document_id) VALUES (?)", [(id,) for id, _ in numbered]
+    )
+    for is_captured in (False, True):
+        held = (_distinct(entry.fields) for entry in entries if entry.is_captured == is_captured)
+        _count_terms(tx, Counter(chain.from_iterable(held)), is_captured)
+
+
+def everything(tx: Transaction) -> Iterator[Entry]:
+    query = f"SELECT {_COLUMNS}, t.* FROM document d JOIN document_terms t ON t.rowid = d.id"
+    for row in sql(tx, query):
+        yield Entry._make((*row[:2], bool(row[2]), bool(row[3]), *row[4:-4], row[-4:]))
+
+
+def clear(tx: Transaction) -> None:
+    sql(tx, "REPLACE INTO change (document_id) SELECT id FROM document")
+    sql(tx, "DELETE FROM document")
+    clear_keywords(tx)
 
 
 def remove(tx: Transaction, record_id: str, steps: Collection[int] | None = None) -> None:

@@ -5,7 +5,7 @@ Keyword rows are in `document_terms`, a full-text table with the ids of `documen
 
 import hashlib
 
-from sqlalchemy import Index
+from sqlalchemy import BigInteger, Index
 from sqlmodel import Field
 
 from reasoning_memory.store.tables import Table
@@ -17,7 +17,9 @@ class Document(Table, table=True):
     """One searchable unit: a memory, a session's own text, or a step."""
 
     __table_args__ = (
-        Index("ix_document_reach", "project_id", "is_captured", "step_number", "target_id"),
+        Index(
+            "ix_document_reach", "project_id", "is_captured", "step_number", "target_id", "audience"
+        ),
         {"sqlite_autoincrement": True},  # processes cache by id: never reuse one
     )
 
@@ -27,7 +29,7 @@ class Document(Table, table=True):
     is_memory: bool
     is_captured: bool  # a ledger's step
     project_id: int  # or EVERYWHERE
-    subject: int  # a `subject_key`
+    audience: int = Field(sa_type=BigInteger)  # 0 for anyone, or a `subject_key` or `team_key`
     target_id: str | None  # what a match brings up in recall, if anything
     digest: str = Field(index=True)  # of the text that is embedded
 
@@ -61,3 +63,7 @@ def subject_key(subject: str | None) -> int:
     """A number that can be filtered on in the matrix. 0 is no subject."""
     digest = hashlib.sha256(subject.encode()).digest() if subject else b""
     return int.from_bytes(digest[:7])
+
+
+def team_key(memory_id: str) -> int:
+    return -subject_key(memory_id)

@@ -11,7 +11,7 @@ from reasoning_memory.store.database import Transaction, sql
 
 _ROWS_AT_ONCE = 2_000
 _FLAGS = ("exists", "embedded", "is_memory", "is_captured", "has_target", "to_memory")
-_TRAITS = np.dtype([*((flag, "?") for flag in _FLAGS), ("project", "i4"), ("subject", "i8")])
+_TRAITS = np.dtype([*((flag, "?") for flag in _FLAGS), ("project", "i4"), ("audience", "i8")])
 
 Traits = NDArray[Any]
 
@@ -57,7 +57,7 @@ class Matrix:
             SELECT sequence, document_id, vector, id IS NOT NULL, vector IS NOT NULL,
                    coalesce(is_memory, 0), coalesce(is_captured, 0), target_id IS NOT NULL,
                    coalesce(target_id GLOB 'mem_*', 0), coalesce(project_id, 0),
-                   coalesce(subject, 0)
+                   coalesce(audience, 0)
             FROM change
             LEFT JOIN document ON id = document_id
             LEFT JOIN embedding ON embedding.digest = document.digest AND model = ?

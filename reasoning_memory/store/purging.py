@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from reasoning_memory.errors import StoreError
 from reasoning_memory.store.database import BUSY_SECONDS, Database, Transaction, sql
-from reasoning_memory.store.tables import Purge
+from reasoning_memory.store.local_tables import Purge
 
 _READERS = 2.0  # seconds to wait for other processes' reads to end
 

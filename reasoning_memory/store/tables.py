@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index, UniqueConstraint
+from sqlalchemy import JSON, Index
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -12,14 +12,16 @@ class Table(SQLModel, registry=registry()):
     """Keeps our tables apart from those of a program that embeds us and uses SQLModel too."""
 
 
-def _part_of(parent: str, **options: Any) -> Any:
+def part_of(parent: str, **options: Any) -> Any:
     return Field(foreign_key=parent, ondelete="CASCADE", **options)
 
 
 class Project(Table, table=True):
     id: int = Field(default=None, primary_key=True)
+    uid: str = Field(unique=True)  # by which exports know it
     name: str
     location: str | None = None  # a remote or a folder: tells namesakes apart
+    team: bool = False  # its checkouts' shared files are read
     created_at: datetime
 
 
@@ -28,7 +30,7 @@ class ProjectAlias(Table, table=True):
 
     kind: str = Field(primary_key=True)  # remote, commit or folder
     value: str = Field(primary_key=True)
-    project_id: int = _part_of("project.id", index=True)
+    project_id: int = part_of("project.id", index=True)
 
 
 class Session(Table, table=True):
@@ -55,6 +57,7 @@ class Session(Table, table=True):
     step_count: int = 0
     event_count: int = 0
     forked_from: str | None = Field(default=None, index=True)  # the session that it copied
+    marks: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see `core/marks.py`
     created_at: datetime
     last_active_at: datetime
 
@@ -64,7 +67,7 @@ class Session(Table, table=True):
 
 
 class Step(Table, table=True):
-    session_id: str = _part_of("session.id", primary_key=True)
+    session_id: str = part_of("session.id", primary_key=True)
     number: int = Field(primary_key=True)
     kind: str
     thought: str = ""
@@ -80,7 +83,7 @@ class Step(Table, table=True):
 
 
 class State(Table, table=True):
-    session_id: str = _part_of("session.id", primary_key=True)
+    session_id: str = part_of("session.id", primary_key=True)
     version: int = 0
     node: str | None = None
     data: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
@@ -92,7 +95,7 @@ class SessionEvent(Table, table=True):
 
     __tablename__ = "session_event"
 
-    session_id: str = _part_of("session.id", primary_key=True)
+    session_id: str = part_of("session.id", primary_key=True)
     number: int = Field(primary_key=True)
     after_step: int
     kind: str  # state, pause, resume, terminate or fork
@@ -114,7 +117,7 @@ class Snapshot(Table, table=True):
     """Steps and revisions never change, so it names them. Erasure then has no copy to find."""
 
     id: str = Field(primary_key=True)
-    session_id: str = _part_of("session.id", index=True)
+    session_id: str = part_of("session.id", index=True)
     step_count: int
     version: int
     node: str | None = None
@@ -126,9 +129,10 @@ class Snapshot(Table, table=True):
 class SnapshotMemory(Table, table=True):
     __tablename__ = "snapshot_memory"
 
-    snapshot_id: str = _part_of("snapshot.id", primary_key=True)
-    memory_id: str = _part_of("memory.id", primary_key=True, index=True)
+    snapshot_id: str = part_of("snapshot.id", primary_key=True)
+    memory_id: str = part_of("memory.id", primary_key=True, index=True)
     revision: int
+    worded_at: datetime  # which finds the wording even after a merge has renumbered it
 
 
 class Memory(Table, table=True):
@@ -167,7 +171,10 @@ class Memory(Table, table=True):
     times_told: int = 1
     times_used: int = 0
     times_irrelevant: int = 0
+    team_file: str | None = Field(default=None, index=True)  # that it is derived from
+    marks: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     created_at: datetime
+    worded_at: datetime
     updated_at: datetime
     confirmed_at: datetime  # last written, told again or used: what recency counts from
 
@@ -179,19 +186,20 @@ def tag_key(tag: str) -> str:
 class Revision(Table, table=True):
     """A memory's earlier wording."""
 
-    memory_id: str = _part_of("memory.id", primary_key=True)
+    memory_id: str = part_of("memory.id", primary_key=True)
     number: int = Field(primary_key=True)
     summary: str
     context: str
     category: str
     tags: list[str] = Field(sa_type=JSON)
+    worded_at: datetime
     replaced_at: datetime
 
 
 class Citation(Table, table=True):
     """Code that a memory is about. Only digests of it are kept."""
 
-    memory_id: str = _part_of("memory.id", primary_key=True)
+    memory_id: str = part_of("memory.id", primary_key=True)
     number: int = Field(primary_key=True)
     path: str = Field(index=True)
     symbol: str | None = None
@@ -202,8 +210,8 @@ class Citation(Table, table=True):
 
 
 class Link(Table, table=True):
-    memory_id: str = _part_of("memory.id", primary_key=True)
-    other_id: str = _part_of("memory.id", primary_key=True, index=True)
+    memory_id: str = part_of("memory.id", primary_key=True)
+    other_id: str = part_of("memory.id", primary_key=True, index=True)
     relation: str
     reason: str = ""
     agent: str
@@ -214,14 +222,14 @@ class Proposal(Table, table=True):
     """A change that waits for a person: the fields of an update, or a memory to supersede."""
 
     id: int = Field(default=None, primary_key=True)
-    memory_id: str = _part_of("memory.id", index=True)
+    memory_id: str = part_of("memory.id", index=True)
     changes: dict[str, Any] = Field(sa_type=JSON)
     agent: str
     created_at: datetime
 
 
 class Brief(Table, table=True):
-    project_id: int = _part_of("project.id", primary_key=True)
+    project_id: int = part_of("project.id", primary_key=True)
     objective: str = ""
     stack: str = ""
     architecture: str = ""
@@ -233,7 +241,7 @@ class Alias(Table, table=True):
     """An id of a caller's own making, and the memory or session that it names."""
 
     name: str = Field(primary_key=True)
-    project_id: int = _part_of("project.id", primary_key=True)
+    project_id: int = part_of("project.id", primary_key=True)
     record_id: str = Field(index=True)
 
 
@@ -241,57 +249,24 @@ class Usage(Table, table=True):
     """A memory was shown to a session, told again, or given a verdict."""
 
     id: int = Field(default=None, primary_key=True)
-    memory_id: str = _part_of("memory.id", index=True)
-    session_id: str | None = _part_of("session.id", default=None, index=True)
+    memory_id: str = part_of("memory.id", index=True)
+    session_id: str | None = part_of("session.id", default=None, index=True)
     event: str
     reason: str = ""
     created_at: datetime
 
 
-class Conversation(Table, table=True):
-    """What the hooks keep of one conversation from event to event."""
-
-    __table_args__ = (UniqueConstraint("client", "key", "subagent"),)
-
-    id: int = Field(default=None, primary_key=True)
-    client: str
-    key: str  # the client's id for it
-    subagent: str
-    ledger_id: str | None = _part_of("session.id", default=None, index=True)
-    subject: str | None = None  # whose records it has handled; its ledger inherits that
-    in_turn: bool = False  # between a prompt and its response
-    owed: str | None = None  # the briefing that waits for a chance: "start" or "compaction"
-    held: list[Any] = Field(default_factory=list, sa_type=JSON)  # leads that wait likewise
-    failures: list[Any] = Field(default_factory=list, sa_type=JSON)  # not yet seen to pass
-    transcript_bytes: int = 0  # at the last compaction
-    last_active_at: datetime
+PROJECTS = "projects"
 
 
-class Sighting(Table, table=True):
-    """A conversation was shown a memory, a session or a ledger's step, or works in a session."""
-
-    conversation_id: int = _part_of("conversation.id", primary_key=True)
-    record_id: str = Field(primary_key=True)
-    step_number: int = Field(default=0, primary_key=True)
-    is_own: bool = False
-    turns: list[int] = Field(default_factory=list, sa_type=JSON)  # in which it used its session
-    reminded: bool = False
-
-
-class Purge(Table, table=True):
-    """Something was erased, and its bytes may still be in the file or its log."""
-
-    __table_args__ = ({"sqlite_autoincrement": True},)
-
-    id: int = Field(default=None, primary_key=True)
-    compacted: bool = False  # only the log is left to do
-
-
-class Call(Table, table=True):
-    """Local telemetry, written only when it is switched on."""
-
-    id: int = Field(default=None, primary_key=True)
-    tool: str
-    milliseconds: float
-    error: str | None = None
-    created_at: datetime
+def owner_of(row: object) -> str | None:
+    """The id of the record that a row is exported with. All projects count as one."""
+    if isinstance(row, Memory | Session):
+        return row.id
+    if isinstance(row, Project | ProjectAlias | Brief):
+        return PROJECTS
+    if isinstance(row, Alias):
+        return row.record_id
+    if type(row).__module__ != __name__:
+        return None
+    return getattr(row, "session_id", None) or getattr(row, "memory_id", None)

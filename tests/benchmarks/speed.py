@@ -20,13 +20,14 @@ from statistics import median
 
 import anyio
 import numpy as np
+import psutil
 
 from reasoning_memory import ReasoningMemory, Settings
 from reasoning_memory.evaluation import sets
 from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.encoder import unit
 from tests.benchmarks import peer
-from tests.harness import COMMAND, spawn
+from tests.harness import COMMAND, cli, git, repository, spawn
 
 BARE = (sys.executable, str(Path(__file__).with_name("bare_server.py")))
 PROJECT = "scale"
@@ -64,15 +65,14 @@ def reports(data):
 
 
 def fill(store, rows, suffixes):
-    with ReasoningMemory(Settings.load(db=store, project=PROJECT, model="none")) as memory:
-        for suffix in suffixes:
-            for start in range(0, len(rows), 20):
-                batch = rows[start : start + 20]
-                memory.remember(
-                    items=[
-                        {"summary": r["summary"] + suffix, "context": r["context"]} for r in batch
-                    ]
-                )
+    with tempfile.TemporaryDirectory() as scratch:
+        records = [
+            {"summary": r["summary"] + end, "context": r["context"]}
+            for end in suffixes
+            for r in rows
+        ]
+        Path(scratch, "memories.json").write_text(json.dumps(records), encoding="utf-8")
+        cli("import", f"{scratch}/memories.json", "--db", store, "--project", PROJECT, timeout=None)
 
 
 def prepare(data, work):
@@ -207,6 +207,74 @@ async def calls(options):
             print(f"{label}: resident {resident:.0f} MB, CPU in 5 idle seconds {busy:.2f} s")
 
 
+async def imports(options):
+    rows = reports(options.data)
+    with tempfile.TemporaryDirectory(dir=options.work) as scratch:
+        for copies in (1, 10):
+            file, store = Path(scratch, "memories.json"), f"{scratch}/{copies}.db"
+            varied = (
+                {**r, "id": f"{r['id']}/{n}", "summary": f"{r['summary']} {'x' * n}"}
+                for n in range(copies)
+                for r in rows
+            )
+            file.write_text(json.dumps(list(varied)), encoding="utf-8")
+            start, peak = time.perf_counter(), 0
+            with psutil.Popen(
+                [*COMMAND, "import", file, "--db", store, "--project", PROJECT]
+            ) as process:
+                while process.poll() is None:
+                    peak = max(peak, process.memory_info().rss)
+                    time.sleep(0.05)
+            taken = time.perf_counter() - start
+            assert cli(
+                "recall", "partition pruning", "--mode", "keyword", "--db", store, "-p", PROJECT
+            ).stdout
+            print(f"import {copies * len(rows):,}: {taken:.1f} s, peak {peak / 1e6:.0f} MB")
+
+
+async def freshness(options):
+    """The same memories with and without citations, in a repository of 50,000 files."""
+    facts, timings = sets.read(options.data / "swe").memories[:100], Timings()
+    code = "".join(f"def step_{n}(order):\n    return order.total * {n}\n\n" for n in range(100))
+    with tempfile.TemporaryDirectory(dir=options.work) as scratch:
+        root = repository(Path(scratch, "large"))
+        files = [root / f"package{n % 500}/module{n}.py" for n in range(50_000)]
+        for number, file in enumerate(files):
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(
+                code.replace("order", f"order{number}") if number < 100 else f"x = {number}\n",
+                encoding="utf-8",
+            )
+        git(root, "add", "-A")
+        git(root, "-c", "gc.auto=0", "commit", "-qm", "Fill")
+        async with AsyncExitStack() as stack:
+            agents = {}
+            for label in ("plain", "cited"):
+                settings = {
+                    "REASONING_MEMORY_DB": f"{scratch}/{label}.db",
+                    "REASONING_MEMORY_MODEL": "none",
+                }
+                agents[label] = agent = await stack.enter_async_context(
+                    spawn(CLAUDE_PROJECT_DIR=str(root), **settings)
+                )
+                for fact, file in zip(facts, files, strict=False):
+                    await agent.remember(
+                        fact.summary, files=[f"{file}::step_50"] * (label == "cited")
+                    )
+            for file in files[:20]:
+                file.write_text("\n" + file.read_text(encoding="utf-8"), encoding="utf-8")
+            for file in files[20:30]:
+                file.write_text(
+                    file.read_text(encoding="utf-8").replace("* 50", "* 5"), encoding="utf-8"
+                )
+            for file in files[30:40]:
+                git(root, "mv", file, file.with_stem(f"renamed_{file.stem}"))
+            for fact in facts:
+                for label, agent in agents.items():
+                    await timings.take(f"recall, {label}", agent.recall(fact.summary))
+    timings.show()
+
+
 async def hooks(options):
     prepare(options.data, options.work)
     questions, timings = sets.read(options.data / "hive").questions[:100], Timings()
@@ -246,7 +314,7 @@ async def hooks(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, calls, hooks)}
+    parts = {part.__name__: part for part in (startup, calls, hooks, freshness, imports)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with scale.jsonl.gz, hive and swe")
     parser.add_argument("work", type=Path, help="where the loaded stores are kept between runs")

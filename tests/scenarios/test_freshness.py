@@ -82,6 +82,32 @@ async def test_vouching_for_a_memory_takes_the_code_as_it_is_now(agent):
     assert await state(agent) == ("unchanged", None)
 
 
+async def test_vouching_follows_changed_lines_and_spares_another_branchs_code(agent):
+    write("a.py", "import os\nSEPARATOR = ','\nx = 1\n")
+    id = await agent.remember(FACT, files="a.py:2")
+    write("a.py", "# one\n# two\nimport os\nSEPARATOR = ';'\nx = 1\n")
+    assert await state(agent) == ("changed", None)
+    await agent.call("memory_update", id=id, status="active")
+    assert (await recalled(agent))["files"] == [{"path": "a.py:4", "freshness": "unchanged"}]
+
+    git(".", "switch", "-c", "feature")
+    id = await agent.remember("only here", files="a.py")
+    commit()
+    git(".", "switch", "main")
+    git(".", "branch", "-D", "feature")
+    await agent.call("memory_update", id=id, summary="only there")
+    record = await agent.call("get", id=id)
+    assert (record["freshness"], record["branch"]) == ("gone", "feature")
+
+
+async def test_a_batch_of_wrong_paths_is_stored_with_a_few_warnings(agent):
+    items = [
+        {"summary": f"fact {n}", "files": [f"no/{n}/{k}" for k in range(9)]} for n in range(20)
+    ]
+    reply = await agent.call("remember", items=items)
+    assert (len(reply["results"]), reply["warnings"][-1]) == (20, "There were more warnings.")
+
+
 async def test_an_edited_line_is_not_taken_for_its_twin_elsewhere(agent):
     write("a.py", "limit = 5\nother = 1\nlimit = 5\n")
     await agent.remember(FACT, files=["a.py:1"])
@@ -164,7 +190,18 @@ async def test_a_branch_counts_even_if_the_memory_came_before_its_first_commit(a
         ('def send():\n    """\nFlush left.\n"""\n    go()\n\nx = 1', (1, 5)),
         ("resend = 1\nsend = [\n  1,\n]\n", (2, 4)),
         ("return send(1)", None),
+        ('"""The function send is old."""\n@retry(3)\ndef send():\n    go()', (2, 4)),
+        ("send:\n- run: a\n- run: b\nnext: 1", (1, 3)),
     ],
 )
 def test_definitions_are_found_in_common_languages(text, lines):
     assert Code(text).definition("send") == lines
+
+
+def test_a_method_is_looked_for_in_its_own_type_only():
+    code = Code("func (r *Reader) Close() {\n}\nfunc (w *Writer) Close() {\n}")
+    assert (code.definition("Writer.Close"), code.definition("Nope.Close")) == ((3, 4), None)
+
+
+def test_parentheses_that_only_wrap_lines_are_no_change():
+    assert Code("x = (\n    a\n    + b\n)").fingerprint() == Code("x = a + b").fingerprint()

@@ -245,6 +245,19 @@ def test_redaction_reaches_revisions_steps_state_and_bytes(memory, store_file):
     assert memory.recall(query="order 1187").results[0].summary == "[REDACTED] paid order 1187"
 
 
+def test_redaction_takes_whole_words_in_any_form_and_loses_nothing_else(memory):
+    session = memory.start_session(title="the annual plan").session_id
+    memory.session_state(session_id=session, state={"a@x.com": 1, "b@x.com": 4111111111111111})
+    id = memory.remember(
+        summary="Ann Roe cannot pay", topic="Ann Roe billing", session_id=session
+    ).id
+    for texts in (["Ann Roe", "Ann"], []):
+        memory.approved_by("ann").redact(id=id, texts=texts)
+    record = memory.get(id=id)
+    assert (record.summary, record.topic) == ("[REDACTED] cannot pay", "[REDACTED]-billing")
+    assert list(memory.session_state(session_id=session).state.values()) == [1, "[REDACTED]"]
+
+
 def test_unused_memories_fade_in_stages_and_pruning_archives_them(memory, clock):
     old = memory.remember(summary=OLD, context="because of the bank").id
     memory.remember(summary="the logo is blue", tags=["Evergreen"])

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from reasoning_memory import StoreError
 from reasoning_memory.store import database, migrations
 from reasoning_memory.store.database import Database
-from reasoning_memory.store.index_tables import Table
+from reasoning_memory.store.schema import METADATA
 
 
 def execute(file, *statements):
@@ -28,8 +28,7 @@ def test_the_migrations_build_exactly_the_tables():
     with closing(Database(":memory:")) as db, db.read() as tx:
         ours = {"include_name": lambda name, *_: not (name or "").startswith("document_terms")}
         assert (
-            compare_metadata(MigrationContext.configure(tx.connection(), opts=ours), Table.metadata)
-            == []
+            compare_metadata(MigrationContext.configure(tx.connection(), opts=ours), METADATA) == []
         )
 
 

@@ -26,6 +26,14 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "copy",
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("memory_id", sa.String()),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("path"),
+    )
+    op.create_table(
         "document",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("record_id", sa.String(), nullable=False),
@@ -33,7 +41,7 @@ def upgrade() -> None:
         sa.Column("is_memory", sa.Boolean(), nullable=False),
         sa.Column("is_captured", sa.Boolean(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
-        sa.Column("subject", sa.Integer(), nullable=False),
+        sa.Column("audience", sa.BigInteger(), nullable=False),
         sa.Column("target_id", sa.String()),
         sa.Column("digest", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -41,7 +49,9 @@ def upgrade() -> None:
     )
     op.create_index("ix_document_digest", "document", ["digest"])
     op.create_index(
-        "ix_document_reach", "document", ["project_id", "is_captured", "step_number", "target_id"]
+        "ix_document_reach",
+        "document",
+        ["project_id", "is_captured", "step_number", "target_id", "audience"],
     )
     op.create_index("ix_document_record_id", "document", ["record_id"])
     op.create_table(
@@ -54,10 +64,13 @@ def upgrade() -> None:
     op.create_table(
         "project",
         sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("location", sa.String()),
+        sa.Column("team", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("uid"),
     )
     op.create_table(
         "purge",
@@ -73,6 +86,14 @@ def upgrade() -> None:
         sa.Column("captured", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("term"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "unmirrored",
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+        sa.UniqueConstraint("id"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "alias",
@@ -123,6 +144,7 @@ def upgrade() -> None:
         sa.Column("step_count", sa.Integer(), nullable=False),
         sa.Column("event_count", sa.Integer(), nullable=False),
         sa.Column("forked_from", sa.String()),
+        sa.Column("marks", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("last_active_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["project.id"]),
@@ -182,7 +204,10 @@ def upgrade() -> None:
         sa.Column("times_told", sa.Integer(), nullable=False),
         sa.Column("times_used", sa.Integer(), nullable=False),
         sa.Column("times_irrelevant", sa.Integer(), nullable=False),
+        sa.Column("team_file", sa.String()),
+        sa.Column("marks", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("worded_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("confirmed_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["project.id"]),
@@ -195,6 +220,7 @@ def upgrade() -> None:
     op.create_index("ix_memory_standing", "memory", ["standing"])
     op.create_index("ix_memory_status", "memory", ["status", "project_id"])
     op.create_index("ix_memory_subject", "memory", ["subject"])
+    op.create_index("ix_memory_team_file", "memory", ["team_file"])
     op.create_index("ix_memory_topic", "memory", ["topic"])
     op.create_table(
         "session_event",
@@ -298,6 +324,7 @@ def upgrade() -> None:
         sa.Column("context", sa.String(), nullable=False),
         sa.Column("category", sa.String(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("worded_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("memory_id", "number"),
@@ -318,6 +345,7 @@ def upgrade() -> None:
         sa.Column("snapshot_id", sa.String(), nullable=False),
         sa.Column("memory_id", sa.String(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("worded_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["snapshot_id"], ["snapshot.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("snapshot_id", "memory_id"),

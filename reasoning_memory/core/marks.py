@@ -1,0 +1,20 @@
+"""When each switch of a record was last set, so that two stores can agree on the later setting.
+
+`marks` maps a field to a checksum of its value and that time. A field never set has no mark.
+"""
+
+import zlib
+from datetime import datetime
+
+from reasoning_memory.store.tables import Memory, Session
+
+OF_MEMORY = ("archived", "proposed", "superseded", "flag", "pinned", "topic", "data_class")
+OF_SESSION = ("archived",)
+
+
+def update(record: Memory | Session, now: datetime) -> None:
+    for name in OF_MEMORY if isinstance(record, Memory) else OF_SESSION:
+        value = getattr(record, name)
+        checksum = zlib.crc32(str(value).encode()) if value else 0
+        if checksum != record.marks.get(name, [0])[0]:
+            record.marks = record.marks | {name: [checksum, now.isoformat(timespec="microseconds")]}

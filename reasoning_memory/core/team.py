@@ -1,0 +1,200 @@
+"""Team memory: sharing a memory as a file, and reading the files of the caller's checkout.
+
+A file's memory is derived data. Its id comes from its content, and a call sees only those whose
+files are in its own checkout, so worktrees on different branches do not disturb each other.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sqlmodel import col, select
+
+from reasoning_memory.core import (
+    citations,
+    erasure,
+    freshness,
+    indexing,
+    personal,
+    projects,
+    records,
+    requests,
+    team_files,
+    topics,
+    views,
+    wording,
+)
+from reasoning_memory.core.call import Call, derived_id
+from reasoning_memory.core.checkouts import Place
+from reasoning_memory.core.fields import Request
+from reasoning_memory.core.team_files import TeamFile
+from reasoning_memory.core.toolset_requests import SetTeam, Share
+from reasoning_memory.core.toolset_results import Shared, TeamState
+from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
+from reasoning_memory.store.database import Transaction, sql
+from reasoning_memory.store.local_tables import Copy
+from reasoning_memory.store.tables import Memory, Project, ProjectAlias, Revision, Session
+from reasoning_memory.textfiles import write_atomically
+
+_PERSONAL = ("pii", "financial", "health", "legal")
+_TOLD_OF_FILES = (requests.StartSession, requests.Recall, requests.ListMemories, requests.Nothing)
+_WARNINGS = 3
+
+
+def share(call: Call, request: Share) -> Shared:
+    projects.locate(call, request.project)
+    with call.db.write() as tx:
+        memory = records.memory(call, tx, request.id)
+        records.refuse_if_shared(memory)
+        if memory.subject or memory.data_class in _PERSONAL:
+            what = "a subject" if memory.subject else f"the data class {memory.data_class}"
+            raise InvalidInput(f"{memory.id} has {what}, so it cannot be shared.")
+        if memory.status != "active":
+            raise InvalidInput(f"{memory.id} is {memory.status}. Only an active memory is shared.")
+        checkout = projects.checkout(call, tx, memory.project_id)
+        root = checkout.root if checkout else None
+        if not root or not (folder := freshness.inside(root, team_files.FOLDER)):
+            raise InvalidInput(
+                "Run this inside the memory's repository, where .memory is a folder."
+            )
+
+        dead_ends = views.memory_view(call, tx, memory, None).dead_ends
+        text = team_files.compose(memory, citations.of(tx, memory.id), dead_ends)
+        if len(text.encode()) > team_files.LARGEST:
+            raise InvalidInput("A shared file has at most 64 KB. Shorten the memory's context.")
+        if next(personal.detect(text), None):
+            call.warn("It seems to hold personal data. Read it before you commit it.")
+        earlier = [one.name for one in team_files.read_all(root)[0] if one.id == memory.id]
+        words = topics.slug(f"{memory.summary} memory").split("-")[:6]
+        file = (
+            root / earlier[0] if earlier else folder / f"{'-'.join(words)[:50]}-{memory.id[4:]}.md"
+        )
+        try:
+            folder.mkdir(exist_ok=True)
+            file.touch()  # with the permissions of any other file of the repository
+            write_atomically(file, text.encode())
+        except OSError as error:
+            raise InvalidInput(f"{file} cannot be written: {error.strerror}.") from None
+        tx.merge(Copy(path=str(file), kind="shared file", memory_id=memory.id, created_at=call.now))
+        return Shared(id=memory.id, file=str(file))
+
+
+def switch(call: Call, request: SetTeam) -> TeamState:
+    place = projects.locate(call, request.project)
+    with call.db.write() as tx:
+        project = tx.get_one(Project, projects.ensure(call, tx, place))
+        if not (checkout := projects.checkout(call, tx, project.id)) or not checkout.root:
+            raise InvalidInput("Run this inside the repository, or give --project its folder.")
+        project.team = request.enabled
+        files, problems = team_files.read_all(checkout.root)
+        call.warn(*problems)
+        _update(call, tx, project, _by_id(tx, project, files))
+        return TeamState(
+            project=projects.label(tx, project.id), enabled=project.team, files=len(files)
+        )
+
+
+def catch_up(call: Call, request: Request) -> None:
+    """Runs before every operation, and sets which shared memories it sees."""
+    is_told = isinstance(request, _TOLD_OF_FILES)
+    with call.db.read() as tx:
+        if not is_told and not sql(tx, "SELECT 1 FROM project WHERE team").fetchone():
+            return
+        if not (place := _place(call, tx, request)) or not place.checkout:
+            return
+        if not (root := place.checkout.root) or not (names := team_files.names(root)):
+            return
+        project = tx.get(Project, projects.find(tx, place) or projects.NO_PROJECT)
+        if not project or not project.team:
+            if is_told:
+                call.warn(
+                    f"This repository has {len(names)} shared memories in {team_files.FOLDER}/. "
+                    "To use them, the user can run `reasoning-memory team enable` here."
+                )
+            return
+        files, problems = team_files.read_all(root)
+        wanted = _by_id(tx, project, files)
+        is_stored = wanted.keys() <= set(_stored(tx, project))
+    call.warn(*problems[: _WARNINGS * is_told])
+    call.team = {file.id or id: id for id, file in wanted.items()} | {id: id for id in wanted}
+    if not is_stored:
+        with call.db.write() as tx:
+            _update(call, tx, tx.get_one(Project, projects.ensure(call, tx, place)), wanted)
+
+
+def _place(call: Call, tx: Transaction, request: Request) -> Place | None:
+    """A fault in the request is for the operation to report."""
+    named, id = getattr(request, "project", None), getattr(request, "session_id", None)
+    quiet = replace(call, places=[], warnings=[])
+    with suppress(ReasoningMemoryError):
+        place = projects.locate(quiet, named)
+        session = tx.get(Session, id) if id and not named else None
+        if not session and place.checkout and place.checkout.root:
+            return place
+        home = session.project_id if session else projects.find(tx, place)
+        checkout = (
+            projects.checkout(quiet, tx, home, session.folder if session else None)
+            if home
+            else None
+        )
+        return Place(checkout.name, checkout) if checkout else None
+    return None
+
+
+def _by_id(tx: Transaction, project: Project, files: Sequence[TeamFile]) -> dict[str, TeamFile]:
+    """Less those that only repeat a memory which this store has shared."""
+    ids = [file.id for file in files]
+    own = {
+        (id, wording.plain(summary), wording.plain(context))
+        for table, key in ((Memory, Memory.id), (Revision, Revision.memory_id))
+        for id, summary, context in tx.exec(
+            select(key, col(table.summary), col(table.context)).where(col(key).in_(ids))
+        )
+    }
+    return {
+        derived_id(records.MEMORY_PREFIX, str(project.id), file.name, file.text): file
+        for file in files
+        if (
+            file.id,
+            wording.plain(file.summary),
+            wording.plain(file.context.partition(team_files.DEAD_ENDS)[0]),
+        )
+        not in own
+    }
+
+
+def _stored(tx: Transaction, project: Project) -> Sequence[str]:
+    query = select(Memory.id).where(col(Memory.team_file) > "", Memory.project_id + 0 == project.id)
+    return tx.exec(query).all()
+
+
+def _update(call: Call, tx: Transaction, project: Project, wanted: dict[str, TeamFile]) -> None:
+    """Store what is new, and drop what none of the project's checkouts has any more."""
+    stored, kept = set(_stored(tx, project)), set(wanted)
+    folders = select(ProjectAlias.value).filter_by(project_id=project.id, kind="folder")
+    for folder in tx.exec(folders).all():
+        kept.update(_by_id(tx, project, team_files.read_all(Path(folder))[0]))
+    for id in stored - kept if project.team else stored:
+        erasure.erase(call, tx, tx.get_one(Memory, id))
+    for id in wanted.keys() - stored if project.team else ():
+        file = wanted[id]
+        memory = Memory(
+            id=id,
+            project_id=project.id,
+            scope="project",
+            summary=file.summary,
+            context=file.context,
+            category=file.category,
+            tags=file.tags,
+            agent=file.author,
+            provenance="imported",
+            team_file=file.name,
+            fingerprint=wording.fingerprint(file.summary),
+            created_at=file.created_at or call.now,
+            worded_at=call.now,
+            updated_at=call.now,
+            confirmed_at=call.now,
+        )
+        indexing.save_memory(call, tx, memory, is_new=True)
+        citations.save(tx, memory, file.cited)

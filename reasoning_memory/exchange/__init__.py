@@ -1,0 +1,1 @@
+"""Moves records in and out: import, export, backup and restore."""

@@ -1,0 +1,136 @@
+"""Backs the store up and restores it. Both are safe while agents write."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import platformdirs
+from sqlmodel import func, select
+
+from reasoning_memory.core import mirror
+from reasoning_memory.core.api import ReasoningMemory
+from reasoning_memory.core.results import Result
+from reasoning_memory.errors import DamagedStore, InvalidInput, StoreError
+from reasoning_memory.settings import APP, Settings
+from reasoning_memory.store import copying
+from reasoning_memory.store.database import Database
+from reasoning_memory.store.local_tables import Copy
+from reasoning_memory.store.tables import Memory, Session
+from reasoning_memory.textfiles import replacing
+
+_SQLITE = b"SQLite format 3"
+
+
+class Restored(Result):
+    memories: int
+    sessions: int
+    replaced: str  # the file that keeps what was there
+
+
+def back_up(memory: ReasoningMemory, file: Path) -> None:
+    if file.is_file() and file.stat().st_size:
+        try:
+            with checked(file):
+                pass
+        except InvalidInput:
+            raise InvalidInput(f"{file} exists and is not a backup. Name another file.") from None
+    with writing(memory, file, "backup") as draft:
+        memory.new_call().db.back_up(draft)
+
+
+def restore(settings: Settings, backup: Database) -> Restored:
+    """Put a backup that `checked` has opened in the store's place."""
+    stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+    is_file = "://" not in settings.db
+    beside = (
+        Path(settings.db)
+        if is_file
+        else platformdirs.user_data_path(APP, appauthor=False) / "store"
+    )
+    kept = beside.with_name(f"{beside.name}.replaced-{stamp}.backup")
+    kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with closing(Database(settings.db)) as current:
+            current.check()
+    except DamagedStore:
+        for suffix in ("", "-wal", "-shm"):
+            if Path(settings.db + suffix).exists():
+                Path(settings.db + suffix).rename(f"{kept}{suffix}")
+
+    with ReasoningMemory(replace(settings, model="none"), background=False) as memory:
+        call = memory.new_call()
+        with call.db.write() as tx, backup.read() as source:
+            if not kept.exists():  # under the lock, so that no write falls between the two
+                call.db.back_up(kept)
+            tx.merge(Copy(path=str(kept), kind="backup", created_at=call.now))
+            mirror.touch_everything(tx)
+            copying.replace_contents(tx, source)
+            mirror.touch_everything(tx)
+            memories, sessions = (
+                tx.exec(select(func.count()).select_from(t)).one() for t in (Memory, Session)
+            )
+        mirror.catch_up(call, even_if_off=True)
+    return Restored(
+        memories=memories, sessions=sessions, replaced=str(kept), warnings=call.warnings
+    )
+
+
+@contextmanager
+def checked(file: Path) -> Iterator[Database]:
+    """A whole and up-to-date copy of a backup. The file itself is only read."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "backup")
+        try:
+            shutil.copyfile(file, copy)
+            if Path(f"{file}-wal").exists():
+                shutil.copyfile(f"{file}-wal", f"{copy}-wal")
+            if not _is_database(copy):
+                raise StoreError("It is not a reasoning-memory store.")
+            backup = Database(str(copy))
+        except (OSError, StoreError) as error:
+            raise _unusable(file, copy, error) from None
+        with closing(backup):
+            try:
+                backup.check(thoroughly=True)
+            except StoreError as error:
+                raise _unusable(file, copy, error) from None
+            yield backup
+
+
+@contextmanager
+def writing(memory: ReasoningMemory, file: Path, kind: str) -> Iterator[Path]:
+    """A draft that becomes the file when it is whole, and is then noted for erasure to name."""
+    call, file = memory.new_call(), file.resolve()
+    store = str(call.db.path.resolve()) if call.db.path else None
+    is_in_use = str(file).removesuffix("-wal").removesuffix("-shm") == store
+    if is_in_use or (kind != "backup" and _is_database(file)):
+        raise InvalidInput(f"{file} is a store, and would be lost. Name another file.")
+    try:
+        if file.exists() and not file.is_file():
+            raise InvalidInput(f"{file} is not a plain file. Name a file to write.")
+        with replacing(file) as draft:
+            yield draft
+    except OSError as error:
+        raise InvalidInput(f"{file} cannot be written: {error.strerror}.") from None
+    try:
+        with call.db.write() as tx:
+            tx.merge(Copy(path=str(file), kind=kind, created_at=call.now))
+    except StoreError:
+        pass  # a store that cannot be written is the one that most needs its copy
+
+
+def _is_database(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as raw:
+        return raw.read(len(_SQLITE)) == _SQLITE
+
+
+def _unusable(file: Path, copy: Path, error: Exception) -> InvalidInput:
+    cause = error.strerror if isinstance(error, OSError) else str(error).replace(str(copy), "It")
+    cause = "It is damaged" if isinstance(error, DamagedStore) else str(cause).partition(". ")[0]
+    return InvalidInput(f"{file} cannot be restored. {cause.rstrip('.')}. Nothing was changed.")

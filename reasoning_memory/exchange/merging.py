@@ -1,0 +1,164 @@
+"""Joins two copies of a record. Pure functions, and the same whichever store does it."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from reasoning_memory.core import marks, portable
+from reasoning_memory.core.portable import Event, Memory, Record, Session, Shape, Step, Wording
+from reasoning_memory.core.secrets import MARK
+
+S = TypeVar("S", bound=Shape)
+R = TypeVar("R", bound=Record)
+Numbered = TypeVar("Numbered", Step, Event)
+
+
+def memories(ours: Memory, theirs: Memory) -> Memory:
+    """The newer wording wins, and every other one is in the history."""
+    *earlier, current = _union(_wordings(ours) + _wordings(theirs), lambda one: one.worded_at)
+    latest = _latest([ours, theirs], lambda one: one.updated_at)
+    counts = ("times_told", "times_used", "times_irrelevant", "confirmed_at")
+    return latest.model_copy(
+        update=dict(current)
+        | _common(ours, theirs, marks.OF_MEMORY)
+        | {name: max(getattr(ours, name), getattr(theirs, name)) for name in counts}
+        | {
+            "revisions": earlier,
+            "session_id": ours.session_id or theirs.session_id,
+            "links": _union(
+                ours.links + theirs.links, lambda one: one.other_id, lambda one: one.created_at
+            ),
+        }
+    )
+
+
+def sessions(ours: Session, theirs: Session) -> Session:
+    latest = _latest(
+        [ours, theirs], lambda one: (one.status == "terminated", one.last_active_at, one.timed_out)
+    )
+    steps = _interleaved(ours.steps, theirs.steps)
+    other = ours if latest is theirs else theirs
+    if other.conclusion and latest.conclusion and other.last_active_at != latest.last_active_at:
+        told = f"Earlier conclusion: {other.conclusion}"
+        if other.conclusion != latest.conclusion and all(
+            step.observation != told for step in steps
+        ):
+            steps = _interleaved(
+                steps,
+                [
+                    Step(
+                        number=1,
+                        observation=told,
+                        created_at=other.last_active_at + timedelta(microseconds=1),
+                    )
+                ],
+            )
+    states = [one.state for one in (latest, other) if one.state]
+    return latest.model_copy(
+        update=_common(ours, theirs, marks.OF_SESSION)
+        | {
+            "steps": steps,
+            "events": _interleaved(ours.events, theirs.events),
+            "state": max(states, key=lambda state: state.version, default=None),
+            "snapshots": _union(ours.snapshots + theirs.snapshots, lambda one: one.id),
+        }
+        | (
+            {}
+            if latest.conclusion
+            else {"conclusion": other.conclusion, "memory_id": other.memory_id}
+        )
+    )
+
+
+def imported_again(ours: Memory, source: Memory, now: datetime) -> Memory:
+    """A foreign source has no history. Only what is new in it counts, so our own edits stand."""
+    news: dict[str, Any] = {"superseded": ours.superseded or source.superseded}
+    if not any(_says(one, source) for one in _wordings(ours)):
+        at = max(now, ours.worded_at + timedelta(microseconds=1))
+        news |= dict(_wordings(source)[-1]) | {
+            "worded_at": at,
+            "updated_at": at,
+            "confirmed_at": at,
+        }
+        news |= {"revisions": _wordings(ours), "proposed": source.proposed}
+        news["archived"] = ours.archived or source.archived
+    linked = {link.other_id for link in ours.links}
+    news["links"] = ours.links + [link for link in source.links if link.other_id not in linked]
+    return ours.model_copy(update=news)
+
+
+def session_imported_again(ours: Session, source: Session) -> Session:
+    if source.last_active_at <= ours.last_active_at:
+        return ours
+    news = {
+        name: getattr(source, name)
+        for name in (
+            "status",
+            "timed_out",
+            "conclusion",
+            "memory_id",
+            "last_active_at",
+            "origin",
+            "title",
+        )
+    }
+    return ours.model_copy(update=news | {"steps": _interleaved(ours.steps, source.steps)})
+
+
+def _common(ours: R, theirs: R, switches: Sequence[str]) -> dict[str, Any]:
+    """What memories and sessions merge alike. Each switch is as whoever set it last left it."""
+    merged: dict[str, Any] = {"marks": {}}
+    for name in switches:
+        last = max(
+            (ours, theirs),
+            key=lambda one: (one.marks.get(name, (0, ""))[::-1], bool(getattr(one, name))),
+        )
+        merged[name] = getattr(last, name)
+        merged["marks"] |= {name: last.marks[name]} if name in last.marks else {}
+    return merged | {
+        "project": ours.project,
+        "project_uid": ours.project_uid,
+        "aliases": sorted({*ours.aliases, *theirs.aliases}),
+        "usage": _union(ours.usage + theirs.usage, portable.in_order),
+    }
+
+
+def _wordings(memory: Memory) -> list[Wording]:
+    return [
+        *memory.revisions,
+        Wording(**{name: getattr(memory, name) for name in Wording.model_fields}),
+    ]
+
+
+def _says(ours: Wording, source: Wording) -> bool:
+    """True also for what we have redacted since."""
+    pairs = ((ours.summary, source.summary), (ours.context.strip(), source.context.strip()))
+    return all(a == b or (MARK in a and all(part in b for part in a.split(MARK))) for a, b in pairs)
+
+
+def _latest(copies: Iterable[S], time: Callable[[S], Any]) -> S:
+    """Of two from the same moment, one may have been redacted, and that one stays."""
+    return max(copies, key=lambda one: (time(one), one.model_dump_json().count(MARK)))
+
+
+def _union(parts: Iterable[S], key: Callable[[S], Any], time: Callable[[S], Any] = bool) -> list[S]:
+    same: dict[Any, list[S]] = {}
+    for part in parts:
+        same.setdefault(key(part), []).append(part)
+    return [_latest(same[one], time) for one in sorted(same)]
+
+
+def _interleaved(ours: Sequence[Numbered], theirs: Sequence[Numbered]) -> list[Numbered]:
+    """Numbers can clash, so a step is known by its time and its place in a batch."""
+    same: dict[Hashable, list[Numbered]] = {}
+    for listed in (ours, theirs):
+        seen: Counter[datetime] = Counter()
+        for one in listed:
+            seen[one.created_at] += 1
+            same.setdefault((one.created_at, seen[one.created_at]), []).append(one)
+    merged = [_latest(copies, bool) for copies in same.values()]
+    if len({one.number for one in merged}) == len(merged):
+        return sorted(merged, key=lambda one: one.number)
+    merged.sort(key=lambda one: one.created_at)
+    return [one.model_copy(update={"number": number}) for number, one in enumerate(merged, 1)]

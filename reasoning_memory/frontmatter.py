@@ -1,0 +1,40 @@
+"""Splits a Markdown file into its front matter and its body."""
+
+import re
+from typing import Any
+
+import yaml
+
+_BLOCK = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_PLAIN_VALUE = re.compile(
+    r"^(\s*[\w-]+:)[ \t]+([^\s\"'\[{|>].*|\[.*\]\S.*|\[.*\] \S.*)$", re.MULTILINE
+)
+
+
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """Keys are in lower case and values stay text. Raises ValueError for a broken block."""
+    if not (block := _BLOCK.match(text)):
+        if re.match(r"\s*---[ \t]*\n[\w-]+:", text):
+            raise ValueError("its front matter has no closing ---")
+        return {}, text.strip()
+    # People write `description: Fix: see #12`, which YAML refuses or cuts short.
+    quoted = _PLAIN_VALUE.sub(_quote, block[1].expandtabs(2))
+    for attempt in (quoted, block[1]):
+        try:
+            fields = yaml.load(attempt, yaml.BaseLoader) or {}
+        except (yaml.YAMLError, RecursionError):
+            continue
+        if isinstance(fields, dict):
+            return {str(k).strip().lower(): v for k, v in fields.items()}, text[
+                block.end() :
+            ].strip()
+    raise ValueError("its front matter is not YAML")
+
+
+def join(fields: dict[str, Any], body: str) -> str:
+    head = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000)
+    return f"---\n{head}---\n\n{body}\n"
+
+
+def _quote(line: re.Match[str]) -> str:
+    return "{} '{}'".format(line[1], line[2].strip().replace("'", "''"))
