@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -154,6 +154,17 @@ def command(*arguments, expect=0, stdin=None):
         return str(result.exception)
     assert result.exit_code == expect, result.exception or result.output
     return result.stderr if expect == 2 else result.stdout
+
+
+@contextmanager
+def page_server(*options):
+    """The URL of a real `ui` process."""
+    command = [*COMMAND, "ui", "--no-browser", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
 
 
 def bytes_on_disk(store_file):

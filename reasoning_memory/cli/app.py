@@ -64,6 +64,19 @@ def serve(project: Project = None, db: Db = None, model: Model = None) -> None:
 
 
 @app.command()
+def ui(
+    port: Annotated[int, Option(min=0, max=65_535, help="Default: any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    project: Project = None,
+    db: Db = None,
+) -> None:
+    """Open a local page to search, edit and review what is stored. Prints its URL first."""
+    from reasoning_memory.web import site
+
+    site.serve(Settings.load(db=db, project=project), port, opens_browser=browser)
+
+
+@app.command()
 def demo(model: Model = None) -> None:
     """Watch one task's conclusion surface in the next, in a scratch store."""
     from reasoning_memory.cli.demo import play

@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from reasoning_memory.core import (
+    activity,
     briefs,
     budget,
     comparison,
     conversations,
     corrections,
     erasure,
+    insights,
     memories,
     mirror,
     project_upkeep,
@@ -31,9 +33,8 @@ from reasoning_memory.core import (
 )
 from reasoning_memory.core.call import Approval, Call
 from reasoning_memory.core.fields import Request
-from reasoning_memory.core.results import Reindexed, Result
+from reasoning_memory.core.results import Reindexed, Result, Unbounded
 from reasoning_memory.core.secrets import MARK, scrub, scrub_value
-from reasoning_memory.core.toolset_results import Projects
 from reasoning_memory.core.validation import validate
 from reasoning_memory.errors import StoreError
 from reasoning_memory.recall.embedding import models
@@ -121,6 +122,10 @@ class ReasoningMemory:
     list_projects = _operation(requests.Nothing, project_upkeep.listing)
     rename_project = _operation(toolset_requests.RenameProject, project_upkeep.rename)
     merge_projects = _operation(toolset_requests.MergeProjects, project_upkeep.merge)
+    browse = _operation(insights.Browse, insights.browse)
+    preview = _operation(requests.StartSession, insights.preview)
+    inspect = _operation(requests.Get, insights.inspect)
+    overview = _operation(requests.Status, activity.overview)
     share = _operation(toolset_requests.Share, team.share)
     set_team = _operation(toolset_requests.SetTeam, team.switch)
     observe = _operation(requests.Event, conversations.observe)
@@ -215,7 +220,7 @@ class ReasoningMemory:
             self._searcher.has_news = False
             self.warm_up()
         result.warnings = call.warnings
-        if not isinstance(result, Projects):  # which only people read, and has no pages
+        if not isinstance(result, Unbounded):
             budget.fit(result)
         return result
 

@@ -225,7 +225,7 @@ def _show(
     ranked: Sequence[Ranked],
     weights: Mapping[str, float],
 ) -> list[RecalledMemory]:
-    for one in ranked:
+    for one in ranked if session in tx else ():  # a preview's session is never stored
         usage.note(call, tx, one.memory.id, "shown", session.id)
     return [
         views.memory_view(call, tx, one.memory, session.project_id, weights, one.score)

@@ -41,10 +41,7 @@ def update(call: Call, request: Update) -> Changed:
     with call.db.write() as tx:
         memory = records.memory(call, tx, request.id)
         records.refuse_if_shared(memory)
-        if request.expected_revision not in (None, memory.revision):
-            raise InvalidInput(
-                f"{memory.id} was edited meanwhile, to revision {memory.revision}. Read it again."
-            )
+        wording.require_revision(memory, request.expected_revision)
         changes.pop("expected_revision", None)
         earlier = links.predecessors(tx, memory)
         if request.status == "active" and memory.proposed:

@@ -58,6 +58,7 @@ def merge(call: Call, request: MergeProjects) -> Projects:
         target.location = target.location or source.location
         tx.flush()
         tx.delete(source)
+        tx.info.pop("labels")
         return Projects(results=[_view(tx, target)])
 
 
@@ -86,5 +87,9 @@ def _view(tx: Transaction, project: Project) -> ProjectView:
         for table in (Memory, Session)
     )
     return ProjectView(
-        name=project.name, location=project.location, memories=memories, sessions=sessions
+        name=project.name,
+        label=projects.label(tx, project.id),
+        location=project.location,
+        memories=memories,
+        sessions=sessions,
     )

@@ -262,5 +262,9 @@ class Event(Request):
     auto_recall_limit: int = 3
 
 
+class Status(Request):
+    project: Place | None = None
+
+
 class Nothing(Request):
     """For operations that take no arguments."""

@@ -53,6 +53,10 @@ class Result(Part):
     warnings: list[str] = []
 
 
+class Unbounded(Result):
+    """Only people read it, so it has no size budget."""
+
+
 class Page(Result):
     next_offset: int | None = None
 

@@ -20,6 +20,7 @@ from reasoning_memory.core import (
     projects,
     proposals,
     records,
+    wording,
 )
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.toolset_requests import Review
@@ -29,6 +30,7 @@ from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.local_tables import Conversation
 from reasoning_memory.store.tables import Citation, Link, Memory, Session
 
+_FADED_LISTED = 200  # the oldest; `prune` deals with any number
 _LEDGERS_LAST = timedelta(days=30)
 
 
@@ -46,11 +48,14 @@ def review(call: Call, request: Review) -> ReviewList:
         home, label = projects.to_search(call, tx, place)
         project_id = None if request.all_projects else home
         named = {m.id: m for m in (records.memory(call, tx, id, reads=True) for id in request.ids)}
+        for memory in named.values():
+            wording.require_revision(memory, request.revisions.get(memory.id))
         if request.action == "confirm":
             corrections.confirm(call, tx, list(named.values()))
             due = [Due(memory, "confirmed", "Confirmed.") for memory in named.values()]
         elif request.action == "reject":
             listed = {one.record.id for one in queue(call, tx, None)}
+            listed |= {id for id, one in named.items() if decay.stage(call, one)}
             if others := named.keys() - listed:
                 raise InvalidInput(f"{min(others)} is not up for review. `forget` archives it.")
             due = [_reject(call, tx, memory) for memory in named.values()]
@@ -92,7 +97,7 @@ def queue(call: Call, tx: Transaction, project_id: int | None) -> list[Due]:
                     "conflict",
                     f"It conflicts with {', '.join(others)}. Confirming says both hold.",
                 )
-        yield from _faded(call, tx, project_id, decay.LOWER_RANK)
+        yield from _faded(call, tx, project_id, decay.LOWER_RANK, _FADED_LISTED)
 
     first: dict[str, Due] = {}
     for one in reasons():
@@ -124,11 +129,16 @@ def _flagged(
             yield Due(memory, "flagged", f"Flagged as {memory.flag}")
 
 
-def _faded(call: Call, tx: Transaction, project_id: int | None, stage: int) -> Iterator[Due]:
+def _faded(
+    call: Call, tx: Transaction, project_id: int | None, stage: int, most: int | None = None
+) -> Iterator[Due]:
     old = (col(Memory.status) == "active") & (
         col(Memory.confirmed_at) <= decay.earliest_unfaded(call)
     )
-    for memory in _memories(call, tx, project_id, old):
+    query = select(Memory).where(
+        old, ~col(Memory.standing), records.in_reach(project_id), call.sees(Memory)
+    )
+    for memory in tx.exec(query.order_by(col(Memory.confirmed_at)).limit(most)).all():
         if decay.stage(call, memory) >= stage:
             yield Due(memory, "faded", f"Faded: unused since {memory.confirmed_at:%Y-%m-%d}.")
 
@@ -168,6 +178,7 @@ def _view(call: Call, tx: Transaction, due: Due, home: int) -> Reviewed:
         id=record.id,
         summary=record.summary if isinstance(record, Memory) else record.title,
         status=record.status if record in tx else "cleared",
+        revision=record.revision if isinstance(record, Memory) else None,
         kind=due.kind,
         reason=due.reason,
         files=citations.check(call, tx, record) if isinstance(record, Memory) else [],

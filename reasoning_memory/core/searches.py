@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 
 from sqlalchemy import bindparam, case
 from sqlmodel import col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from reasoning_memory.core import budget, citations, decay, links, projects, records, views
 from reasoning_memory.core.call import Call
@@ -104,15 +105,7 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
             topics, itself = [(record.summary, record.context)], {record.id}
         elif isinstance(record, Session):
             topics = [(record.title, f"{record.conclusion}\n{record.context}")]
-        scope = replace(
-            _memory_scope(call, request, home),
-            ids=citations.about(call, tx, home, request.file, mentions=True)
-            if request.file
-            else None,
-            agent=request.agent,
-            since=moment(request.since) if request.since else None,
-            until=moment(request.until, day_ends=True) if request.until else None,
-        )
+        scope = scope_of(call, tx, request, home)
         result = Explained(results=[], project=label)
         if not topics:
             _list_latest(call, tx, result, scope, "active", home, request)
@@ -136,8 +129,8 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
         ]
         budget.page(result, result.results, items, request.offset, request.limit)
         if explains:
-            result.explanations = [_explanation(one) for one in ranked[: len(result.results)]]
-            result.near_misses = _near_misses(call, tx, searches, home)
+            result.explanations = [explanation(one) for one in ranked[: len(result.results)]]
+            result.near_misses = near_misses(call, tx, searches, home)
     return result
 
 
@@ -184,8 +177,8 @@ def find(call: Call, request: Find) -> Found:
                 view.score = round(match.relevance, 3)
                 items.append(view)
         else:
-            latest = _latest_sessions(call, tx, scope, request.offset, limit + 1)
-            items = [views.session_view(tx, session, home) for session in latest]
+            recent = _latest_sessions(call, tx, scope, request.offset, limit + 1)
+            items = [views.session_view(tx, session, home) for session in recent]
     result = Found(results=[], project=label)
     budget.page(result, result.results, items, request.offset, limit)
     return result
@@ -227,6 +220,16 @@ def _latest_sessions(
     return tx.exec(query.offset(offset).limit(count)).all()
 
 
+def scope_of(call: Call, tx: Transaction, request: Recall, home: int) -> Scope:
+    return replace(
+        _memory_scope(call, request, home),
+        ids=citations.about(call, tx, home, request.file, mentions=True) if request.file else None,
+        agent=request.agent,
+        since=moment(request.since) if request.since else None,
+        until=moment(request.until, day_ends=True) if request.until else None,
+    )
+
+
 def _memory_scope(call: Call, request: Recall | ListMemories, home: int) -> Scope:
     category = categorise(request.category)[0] if request.category else None
     project_id = None if request.all_projects else home
@@ -242,6 +245,12 @@ def _list_latest(
     home: int,
     page: Recall | ListMemories,
 ) -> None:
+    found = tx.exec(latest(call, scope, status).offset(page.offset).limit(page.limit + 1)).all()
+    items = [views.memory_view(call, tx, memory, home) for memory in found]
+    budget.page(result, result.results, items, page.offset, page.limit)
+
+
+def latest(call: Call, scope: Scope, status: str) -> SelectOfScalar[Memory]:
     query = select(Memory).where(Memory.status == status, records.in_reach(scope.project_id))
     query = query.where(call.sees(Memory))
     if scope.ids is not None:
@@ -259,10 +268,7 @@ def _list_latest(
         query = query.where(Memory.created_at <= scope.until)
     for tag in scope.tags:
         query = query.where(col(Memory.tag_keys).contains(tag_key(tag), autoescape=True))
-    query = query.order_by(col(Memory.created_at).desc(), col(Memory.id))
-    latest = tx.exec(query.offset(page.offset).limit(page.limit + 1)).all()
-    items = [views.memory_view(call, tx, memory, home) for memory in latest]
-    budget.page(result, result.results, items, page.offset, page.limit)
+    return query.order_by(col(Memory.created_at).desc(), col(Memory.id))
 
 
 def _in_turn(rankings: list[list[Ranked]]) -> list[Ranked]:
@@ -273,16 +279,16 @@ def _in_turn(rankings: list[list[Ranked]]) -> list[Ranked]:
     return list(first.values())
 
 
-def _near_misses(
+def near_misses(
     call: Call, tx: Transaction, searches: list[Findings], home: int
 ) -> list[Explanation]:
     passed = {match.id for findings in searches for match in findings.passed}
     missed = [m for findings in searches for m in findings.matches if m.id not in passed]
     closest = sorted(missed, key=lambda match: match.bar - match.relevance)[:_NEAR_MISSES]
-    return [_explanation(one) for one in order(call, tx, closest, home)]
+    return [explanation(one) for one in order(call, tx, closest, home)]
 
 
-def _explanation(one: Ranked) -> Explanation:
+def explanation(one: Ranked) -> Explanation:
     match, document = one.match, one.match.best
     if document.step_number:
         matched = f"step {document.step_number} of {document.record_id}"

@@ -178,7 +178,7 @@ def scrub(text: str) -> tuple[str, list[str]]:
 
 def scrub_value(value: Any, found: list[str]) -> Any:
     """Scrub every text in a list or JSON value. `found` gets the kinds of secret."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not (len(value) < 16 and value.isalnum()):
         value, kinds = scrub(value)
         found += kinds
     elif isinstance(value, list):

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from reasoning_memory.core.fields import (
     Filled,
@@ -75,6 +76,7 @@ class Review(Scoped):
     project: Place | None = None
     all_projects: bool = False
     dry_run: bool = Field(default=True, description="For prune: false archives")
+    revisions: SkipJsonSchema[dict[str, int]] = {}  # that a person was looking at, by id
     limit: Limit = 20
     offset: Offset = 0
 

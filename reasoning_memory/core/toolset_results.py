@@ -11,6 +11,7 @@ from reasoning_memory.core.results import (
     Part,
     Result,
     StepView,
+    Unbounded,
 )
 
 
@@ -81,6 +82,7 @@ class Reviewed(Overview):
     id: str
     summary: str
     status: str
+    revision: int | None = None
     kind: str  # why it is listed: proposed, flagged, stale, conflict, faded or ledger
     reason: str
     files: list[CitedFile] = []
@@ -118,10 +120,11 @@ class TeamState(Result):
 
 class ProjectView(Part):
     name: str
+    label: str  # what to send as `project`
     location: str | None = None
     memories: int
     sessions: int
 
 
-class Projects(Result):
+class Projects(Unbounded):
     results: list[ProjectView]

@@ -19,7 +19,7 @@ _LANGUAGE_SAMPLE = 200
 
 def status(call: Call, _: Nothing) -> Status:
     place = projects.locate(call, None)
-    model = _model_status(call)
+    model = model_status(call)
     is_purged = purging.finish(call.db)
     with call.db.read() as tx:
         memories = tx.exec(select(Memory.status, func.count()).group_by(Memory.status)).all()
@@ -64,15 +64,15 @@ def reindex(call: Call, rebuild: bool, progress: Callable[[int, int], None] | No
     if embedder := call.searcher.embedder:
         embedder.load(progress=bool(progress))
         embedded = embedder.drain(progress)
-    return Reindexed(embedded=embedded, model=_model_status(call))
+    return Reindexed(embedded=embedded, model=model_status(call))
 
 
-def _model_status(call: Call) -> ModelStatus:
+def model_status(call: Call) -> ModelStatus:
     if not (embedder := call.searcher.embedder):
         return ModelStatus(name=models.NONE, state="off", pending=0)
     identity = embedder.source.identity(call.settings.model_dir)
     with call.db.read() as tx:
-        pending = index.count_pending(tx, identity)
+        pending = len(embedder.pending()) if embedder.loaded else index.count_pending(tx, identity)
     return ModelStatus(
         name=embedder.source.name, state=embedder.state, problem=embedder.problem, pending=pending
     )

@@ -9,6 +9,7 @@ from typing import Any
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.categories import categorise
 from reasoning_memory.core.fields import MAX_HEADLINE
+from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Revision
 
@@ -44,6 +45,13 @@ def reword(call: Call, tx: Transaction, memory: Memory, **changes: Any) -> None:
         memory.fingerprint = fingerprint(memory.summary)
         memory.revision += 1
         memory.worded_at = memory.updated_at = now
+
+
+def require_revision(memory: Memory, revision: int | None) -> None:
+    if revision not in (None, memory.revision):
+        raise InvalidInput(
+            f"{memory.id} was edited meanwhile, to revision {memory.revision}. Read it again."
+        )
 
 
 def labels(name: str | None, tags: list[str]) -> tuple[str, list[str]]:

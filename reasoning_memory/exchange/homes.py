@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from reasoning_memory.core import portable, projects
 from reasoning_memory.core.call import Call
@@ -59,12 +59,12 @@ class Homes:
         kinds = {kind for kind, _ in theirs.aliases}
         stronger: list[str] = []
         for kind in ("remote", "commit", "folder"):
-            for key in theirs.aliases:
-                alias = tx.get(ProjectAlias, key)
-                if alias is not None and alias.kind == kind:
-                    own = tx.exec(select(ProjectAlias.kind).filter_by(project_id=alias.project_id))
-                    if not kinds.intersection(own, stronger):  # in which they would differ
-                        return tx.get_one(Project, alias.project_id)
+            values = [value for one, value in theirs.aliases if one == kind]
+            owners = select(ProjectAlias.project_id).filter_by(kind=kind)
+            for id in tx.exec(owners.where(col(ProjectAlias.value).in_(values))).all():
+                own = tx.exec(select(ProjectAlias.kind).filter_by(project_id=id))
+                if not kinds.intersection(own, stronger):  # in which they would differ
+                    return tx.get_one(Project, id)
             stronger.append(kind)
         namesakes = tx.exec(select(Project).filter_by(name=theirs.name)).all()
         unplaced = [one for one in namesakes if not one.location or not theirs.location]
@@ -74,7 +74,8 @@ class Homes:
         """A folder that is not on this machine goes by its name, so a checkout can claim it."""
         place = projects.locate(self._call, named)
         folder = place.checkout.folder if place.checkout else None
-        if not folder or Path(folder).exists() or self._tx.get(ProjectAlias, ("folder", folder)):
+        is_known = self._tx.get(ProjectAlias, ("folder", folder)) is not None
+        if not folder or is_known or Path(folder).exists():
             return place
         namesakes = self._tx.exec(select(Project.id).filter_by(name=place.name)).all()
         is_first = self._absent.setdefault(place.name, folder) == folder

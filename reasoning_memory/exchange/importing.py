@@ -134,7 +134,10 @@ def _clean(part: BaseModel) -> int:
     count, values = 0, vars(part)
     for name, value in values.items():
         if isinstance(value, str):
-            values[name] = value and scrub_value(_UNSTORABLE.sub("\ufffd", value), kinds)
+            is_sound = value.isascii() and "\0" not in value
+            values[name] = value and scrub_value(
+                value if is_sound else _UNSTORABLE.sub("\ufffd", value), kinds
+            )
         elif isinstance(value, BaseModel):
             count += _clean(value)
         elif value and isinstance(value, list) and isinstance(value[0], BaseModel):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -83,6 +84,7 @@ def fields(value: Any) -> dict[str, Any]:
     return {key_of(key): item for key, item in value.items() if item not in (None, "")}
 
 
+@lru_cache(maxsize=256)
 def key_of(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 

@@ -64,6 +64,8 @@ def _fold(text: str) -> str:
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     chunk = _CLITIC.sub("", chunk).replace("'", "").replace("\\", "/")
+    if chunk.isalpha() and chunk[1:].islower():  # most are plain words
+        return (stem,) if 0 < len(stem := _stem(chunk)) <= _LONGEST_TERM else ()
     words = _JOINT.split(chunk)
     found: list[str] = []
     for word in words:

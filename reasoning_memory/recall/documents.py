@@ -95,4 +95,4 @@ def _of_memory(memory: Memory) -> Meaning:
 
 
 def _field(texts: Iterable[str]) -> str:
-    return " ".join(term for text in texts for term in terms(text))
+    return " ".join(terms("\n".join(texts)))

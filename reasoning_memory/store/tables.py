@@ -139,7 +139,19 @@ class Memory(Table, table=True):
     __table_args__ = (
         Index("ix_memory_latest", "project_id", "created_at"),
         Index("ix_memory_standing", "standing"),
-        Index("ix_memory_status", "status", "project_id"),
+        # Wide, so that lists and filters need not read the memories themselves.
+        Index(
+            "ix_memory_listed",
+            "status",
+            "created_at",
+            "project_id",
+            "scope",
+            "category",
+            "tag_keys",
+            "id",
+        ),
+        Index("ix_memory_fading", "status", "confirmed_at"),
+        Index("ix_memory_useful", "times_used"),
     )
 
     id: str = Field(primary_key=True)

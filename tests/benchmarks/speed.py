@@ -19,6 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import anyio
+import httpx2
 import numpy as np
 import psutil
 
@@ -27,7 +28,7 @@ from reasoning_memory.evaluation import sets
 from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.encoder import unit
 from tests.benchmarks import peer
-from tests.harness import COMMAND, cli, git, repository, spawn
+from tests.harness import COMMAND, cli, git, page_server, repository, spawn
 
 BARE = (sys.executable, str(Path(__file__).with_name("bare_server.py")))
 PROJECT = "scale"
@@ -207,6 +208,40 @@ async def calls(options):
             print(f"{label}: resident {resident:.0f} MB, CPU in 5 idle seconds {busy:.2f} s")
 
 
+async def pages(options):
+    prepare(options.data, options.work)
+    titles, timings = [q.title for q in sets.read(options.data / "hive").questions[:30]], Timings()
+    async with ours(options.work / "100000.db") as agent:
+        session = (await agent.work(titles[0], "a step", conclusion="pruning needs stats"))[
+            "session_id"
+        ]
+        [id, *_] = await agent.recall(titles[0])
+        with page_server("--db", agent.store, "--project", PROJECT) as url:
+            async with httpx2.AsyncClient(
+                base_url=url.partition("?")[0], trust_env=False, timeout=60
+            ) as browser:
+                await browser.get(f"{url}&q=warm+up")
+                for title in titles:
+                    for label, path, query in (
+                        ("latest", "", {}),
+                        ("search", "", {"q": title}),
+                        (
+                            "search, filtered",
+                            "",
+                            {"q": f"{title}.", "category": "finding", "since": "2001-01-01"},
+                        ),
+                        ("search, by a rare tag", "", {"q": f"{title}?", "tag": "none"}),
+                        ("as an agent", "", {"q": f"{title}!", "as_agent": "on"}),
+                        ("memory", f"memories/{id}", {}),
+                        ("session", f"sessions/{session}", {}),
+                        *((name, name, {}) for name in ("sessions", "review", "overview")),
+                    ):
+                        (
+                            await timings.take(f"page: {label}", browser.get(path, params=query))
+                        ).raise_for_status()
+    timings.show()
+
+
 async def imports(options):
     rows = reports(options.data)
     with tempfile.TemporaryDirectory(dir=options.work) as scratch:
@@ -314,7 +349,7 @@ async def hooks(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, calls, hooks, freshness, imports)}
+    parts = {part.__name__: part for part in (startup, calls, hooks, freshness, imports, pages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with scale.jsonl.gz, hive and swe")
     parser.add_argument("work", type=Path, help="where the loaded stores are kept between runs")

@@ -56,7 +56,9 @@ def from_fields(value: Any, source: Source, dates: Dates) -> portable.Memory:
         source.note(f"The field {key[:40]!r} is not one of ours, and was left out.")
 
     def text(name: str) -> str:
-        if isinstance(found := given.get(name, ""), dict | list):
+        if name not in given:
+            return ""
+        if isinstance(found := given[name], dict | list):
             raise ValueError(f"`{name}` is not text")
         return str(found).strip()
 

@@ -214,14 +214,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["session_id"], ["session.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_memory_fading", "memory", ["status", "confirmed_at"])
     op.create_index("ix_memory_fingerprint", "memory", ["fingerprint"])
     op.create_index("ix_memory_latest", "memory", ["project_id", "created_at"])
+    op.create_index(
+        "ix_memory_listed",
+        "memory",
+        ["status", "created_at", "project_id", "scope", "category", "tag_keys", "id"],
+    )
     op.create_index("ix_memory_session_id", "memory", ["session_id"])
     op.create_index("ix_memory_standing", "memory", ["standing"])
-    op.create_index("ix_memory_status", "memory", ["status", "project_id"])
     op.create_index("ix_memory_subject", "memory", ["subject"])
     op.create_index("ix_memory_team_file", "memory", ["team_file"])
     op.create_index("ix_memory_topic", "memory", ["topic"])
+    op.create_index("ix_memory_useful", "memory", ["times_used"])
     op.create_table(
         "session_event",
         sa.Column("session_id", sa.String(), nullable=False),

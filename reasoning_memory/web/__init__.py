@@ -1,0 +1,1 @@
+"""The local page, where people see and steer what their agents remember."""

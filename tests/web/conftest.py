@@ -1,0 +1,56 @@
+import shutil
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+import uvicorn
+from playwright.sync_api import sync_playwright
+
+from reasoning_memory import ReasoningMemory, Settings
+from reasoning_memory.web.site import application
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        names = (
+            "chromium",
+            "chromium-browser",
+            "google-chrome",
+            playwright.chromium.executable_path,
+        )
+        path = next(filter(None, map(shutil.which, names)), None)
+        yield path and playwright.chromium.launch(executable_path=Path(path))
+
+
+@pytest.fixture
+def url(clock):
+    """The page, served from this process so that it shares the test's clock."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        ReasoningMemory(Settings.load(), is_person=True, clock=clock) as person,
+    ):
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(
+            uvicorn.Config(application(person, port, "open"), log_level="error")
+        )
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        yield f"http://127.0.0.1:{port}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def page(url, browser, need):
+    """A tab that fails its test if it meets a script error or asks any other site for anything."""
+    need(browser, "Chromium is not installed. Run scripts/setup-chromium.")
+    with browser.new_context(base_url=url) as context:
+        tab, faults = context.new_page(), []
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("request", lambda asked: asked.url.startswith(url) or faults.append(asked.url))
+        tab.goto("/?token=open")
+        yield tab
+    assert faults == []
