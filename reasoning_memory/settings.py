@@ -4,9 +4,10 @@ import difflib
 import getpass
 import math
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ IN_MEMORY = ":memory:"
 class Settings:
     """What one process runs with. Build it with `Settings.load`."""
 
-    db: str
+    db: str = field(repr=False)
     model_dir: Path
     project: str | None = None
     auto_recall_limit: int = 3
@@ -38,11 +39,15 @@ class Settings:
     hardcopy: Path | None = None
     review: str = "inferred"
     log_level: str = "warning"
+    allowed_hosts: tuple[str, ...] = ()
+    allowed_origins: tuple[str, ...] = ()
+    rate_limit: float = 6_000
+    approval_key: str | None = field(default=None, repr=False)
 
     @property
     def store_name(self) -> str:
         """The store, as it may be shown."""
-        return self.db
+        return without_password(self.db)
 
     @classmethod
     def load(cls, **flags: object) -> Self:
@@ -82,6 +87,15 @@ def config_file() -> Path:
     return platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
 
 
+def without_password(store: str) -> str:
+    store = re.sub(r"(?<=://)([^:/]*):.*@", r"\1@", store, flags=re.DOTALL)
+    return (
+        re.sub(r"(?i)(?<=[?&])\w*password=[^&]*&?", "", store).rstrip("?&")
+        if "://" in store
+        else store
+    )
+
+
 def user_name() -> str:
     try:
         return getpass.getuser()
@@ -113,8 +127,10 @@ def _mirror(text: str) -> Path:
 
 
 def _database(text: str) -> str:
+    if text.lower().startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        return "postgresql://" + text.partition("://")[2]
     if "://" in text:
-        raise SettingsError(f"The store cannot be a URL. Set DB to a file path or {IN_MEMORY}.")
+        raise SettingsError(f"Set DB to a file path, {IN_MEMORY} or a postgresql:// URL.")
     return text if text == IN_MEMORY else str(_path(text))
 
 
@@ -151,6 +167,12 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def _key(text: str) -> str:
+    if len(text) < 32:
+        raise SettingsError("APPROVAL_KEY is too short. Set it to 32 or more random characters.")
+    return text
+
+
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name for name in text.lower().replace(",", " ").split() if name != "none")
 
@@ -168,6 +190,10 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "capture": _switch,
     "remind": _switch,
     "hardcopy": lambda text: None if text.lower() in ("off", "false", "0") else _mirror(text),
+    "allowed_hosts": _names,
+    "allowed_origins": _names,
+    "rate_limit": _amount,
+    "approval_key": _key,
     "review": _one_of("inferred", "all"),
     "log_level": _one_of("debug", "info", "warning", "error"),
 }

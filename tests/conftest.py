@@ -8,6 +8,7 @@ import pytest
 
 from reasoning_memory import ReasoningMemory, Settings
 from reasoning_memory.recall.embedding import models
+from tests import cluster
 from tests.harness import Clock, connect
 
 IN_CI = bool(os.environ.get("REQUIRE_ALL_PARTS"))
@@ -53,6 +54,14 @@ def need():
             (pytest.fail if IN_CI else pytest.skip)(advice)
 
     return check
+
+
+@pytest.fixture
+def postgres(need):
+    """The URL of a new, empty database."""
+    with cluster.database() as url:
+        need(url, "No PostgreSQL is configured. Run scripts/with-postgres scripts/test.")
+        yield url
 
 
 @pytest.fixture

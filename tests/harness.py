@@ -2,20 +2,26 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx2
 import psutil
+import uvicorn
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult, Implementation
 from typer.testing import CliRunner
 
 from reasoning_memory import ReasoningMemory, ReasoningMemoryError, Settings
 from reasoning_memory.cli.app import app
 from reasoning_memory.hooks import faults
+from reasoning_memory.server import http
 from reasoning_memory.server.app import App
 
 COMMAND = [sys.executable, "-m", "reasoning_memory"]
@@ -154,6 +160,38 @@ def command(*arguments, expect=0, stdin=None):
         return str(result.exception)
     assert result.exit_code == expect, result.exception or result.output
     return result.stderr if expect == 2 else result.stdout
+
+
+@contextmanager
+def in_a_thread(make_app):
+    """Serve an app, which is made for its port, on loopback. Yields its address."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(uvicorn.Config(make_app(port), log_config=None, ws="none"))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def http_server(memory, wrap=lambda app: app):
+    with in_a_thread(lambda port: wrap(http.application(memory, "127.0.0.1", port))) as address:
+        yield f"{address}/mcp"
+
+
+@asynccontextmanager
+async def over_http(url, token, mode="auto", person=None):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as web:
+        transport = streamable_http_client(url, http_client=web)
+        async with Client(
+            transport, mode=mode, client_info=CLIENT, elicitation_callback=person
+        ) as client:
+            yield Agent(client)
 
 
 @contextmanager

@@ -9,7 +9,16 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.cli import approvals, exchange, options, records, render, setup, upkeep
+from reasoning_memory.cli import (
+    approvals,
+    exchange,
+    options,
+    records,
+    render,
+    setup,
+    tokens,
+    upkeep,
+)
 from reasoning_memory.cli.options import Db, Json, Model, Project, open_memory
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.settings import APP, Settings
@@ -55,9 +64,21 @@ def root(
 
 
 @app.command()
-def serve(project: Project = None, db: Db = None, model: Model = None) -> None:
+def serve(
+    http: Annotated[bool, Option("--http", help="Serve a team over HTTP, at /mcp.")] = False,
+    host: Annotated[str, Option(help="With --http: the address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, help="With --http: its port.")] = 8000,
+    project: Project = None,
+    db: Db = None,
+    model: Model = None,
+) -> None:
     """Run the MCP server on standard input and output. Your agent's client starts this."""
     settings = Settings.load(db=db, project=project, model=model)
+    if http:
+        from reasoning_memory.server.http import serve
+
+        serve(settings, host, port)
+        return
     with redirect_stdout(sys.stderr):  # whatever an import prints must stay off the wire
         from reasoning_memory.server import stdio
     stdio.serve(settings)
@@ -89,6 +110,7 @@ app.add_typer(records.commands)
 app.add_typer(approvals.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(exchange.commands)
+app.add_typer(tokens.commands, name="token")
 
 
 @app.command()

@@ -118,6 +118,23 @@ def restore(
     render.show(result, as_json, lambda r: [done, f"What was there is in {r.replaced}."])
 
 
+@commands.command("copy-to")
+def copy_to(
+    target: Annotated[str, Argument(metavar="URL", help="A postgresql:// URL, or a file.")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Copy the whole store into an empty one, and verify the copy."""
+    from reasoning_memory.exchange import backups
+
+    with open_memory(db) as memory:
+        result = backups.copy_to(memory, Settings.load(db=target).db)
+    done = f"Copied and verified {result.memories:,} memories and {result.sessions:,} sessions."
+    render.show(
+        result, as_json, lambda _: [done, "Point DB at the copy. The original is as it was."]
+    )
+
+
 @commands.command()
 def share(id: Id, project: Project = None, db: Db = None, as_json: Json = False) -> None:
     """Write a memory to .memory/ in its repository, to be committed for the team."""

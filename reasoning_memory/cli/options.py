@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask. For people's own scripts.")]
-Db = Annotated[str | None, Option("--db", help="The store's file, or :memory:.")]
+Db = Annotated[
+    str | None, Option("--db", help="The store's file, :memory:, or a postgresql:// URL.")
+]
 Project = Annotated[str | None, Option("--project", "-p", help="A folder, remote URL or name.")]
 Json = Annotated[bool, Option("--json", help="Print what the matching tool returns.")]
 AllProjects = Annotated[bool, Option("--all-projects", help="Look in every project.")]

@@ -85,8 +85,13 @@ def install(
     if not (done := [client for client in clients if client.name in plan.parts]):
         return
 
-    print(f"\nThe store is {' or '.join(sorted({settings[client].db for client in done}))}.")
+    print(
+        f"\nThe store is {' or '.join(sorted({settings[client].store_name for client in done}))}."
+    )
     store = ["--db", settings[done[0]].db] * (settings[done[0]].db != Settings.load().db)
+    if any(one.db != one.store_name for one in settings.values()):
+        store = []
+        print("Its password is now in those files. To avoid that, keep it in ~/.pgpass instead.")
     hooked = (one for one in done if any("hooks" in p for p in plan.parts[one.name].values()))
     if any(settings[client].capture for client in hooked):
         print(_RECORDED)

@@ -27,12 +27,14 @@ from reasoning_memory.core import (
     sessions,
     snapshots,
     team,
+    tokens,
     toolset_requests,
     upkeep,
     workflow,
 )
-from reasoning_memory.core.call import Approval, Call
+from reasoning_memory.core.call import Approval, Call, Grant
 from reasoning_memory.core.fields import Request
+from reasoning_memory.core.jsonvalues import without_nul
 from reasoning_memory.core.results import Reindexed, Result, Unbounded
 from reasoning_memory.core.secrets import MARK, scrub, scrub_value
 from reasoning_memory.core.validation import validate
@@ -42,7 +44,7 @@ from reasoning_memory.recall.embedding.embedder import Embedder
 from reasoning_memory.recall.search import Searcher
 from reasoning_memory.settings import Settings
 from reasoning_memory.store import local_tables, purging
-from reasoning_memory.store.database import Database
+from reasoning_memory.store.database import open_store
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Request)
@@ -82,12 +84,13 @@ class ReasoningMemory:
     ) -> None:
         self.settings = settings or Settings.load()
         self.agent = agent
+        self.grant: Grant | None = None
         self._approval: Approval | None = None
         self._is_person = is_person
         self._recalled: dict[str, datetime] = {}
         self._clock = clock
         source = models.source(self.settings.model)
-        self._db = Database(self.settings.db)
+        self._db = open_store(self.settings.db)
         embedder = (
             Embedder(self._db, source, self.settings.model_dir, background=background)
             if source
@@ -126,6 +129,9 @@ class ReasoningMemory:
     preview = _operation(requests.StartSession, insights.preview)
     inspect = _operation(requests.Get, insights.inspect)
     overview = _operation(requests.Status, activity.overview)
+    create_token = _operation(tokens.NewToken, tokens.create)
+    list_tokens = _operation(requests.Nothing, tokens.listing)
+    revoke_token = _operation(tokens.NamedToken, tokens.revoke)
     share = _operation(toolset_requests.Share, team.share)
     set_team = _operation(toolset_requests.SetTeam, team.switch)
     observe = _operation(requests.Event, conversations.observe)
@@ -136,6 +142,12 @@ class ReasoningMemory:
         view = copy.copy(self)
         view.agent = agent
         return view
+
+    def with_token(self, secret: str) -> Self | None:
+        """The same open store, within an HTTP token's limits. None unless the token is valid."""
+        view = copy.copy(self)
+        view.grant = tokens.grant(self._db, secret)
+        return view if view.grant else None
 
     def approved_by(self, person: str, question: str | None = None) -> Self:
         """The same open store, for a call that a person has agreed to.
@@ -198,6 +210,7 @@ class ReasoningMemory:
             self._approval,
             self._is_person,
             self._recalled,
+            self.grant,
         )
 
     def _run(self, model: type[R], run: Callable[[Call, R], T], arguments: dict[str, Any]) -> T:
@@ -210,6 +223,7 @@ class ReasoningMemory:
         request = validate(model, arguments)
         if model is not toolset_requests.Redact:  # whose texts are only looked for
             _scrub(call, request)
+        call.everywhere = getattr(request, "all_projects", False)
         call.subject = getattr(request, "subject", None)
         if self._db.may_owe_a_purge:
             purging.finish(self._db)
@@ -234,5 +248,9 @@ def _scrub(call: Call, request: Request) -> None:
             for item in value:
                 _scrub(call, item)
         elif value:
-            setattr(request, name, scrub_value(value, kinds))
+            value = scrub_value(value, kinds)
+            if call.db.is_postgres and (storable := without_nul(value)) != value:
+                call.warn(f"A NUL character in `{name}` was replaced: PostgreSQL cannot store it.")
+                value = storable
+            setattr(request, name, value)
         call.warn(*(f"A secret ({kind}) in `{name}` was replaced by {MARK}." for kind in kinds))

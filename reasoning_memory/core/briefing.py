@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import bindparam
+from sqlalchemy import Integer, bindparam
 from sqlmodel import col, select
 
 from reasoning_memory.core import (
@@ -27,8 +27,8 @@ from reasoning_memory.recall.query import first_line_and_rest
 from reasoning_memory.recall.search import PATIENT, Findings
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store import candidates
-from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.scopes import Scope
 from reasoning_memory.store.tables import Memory, Session, Step, Usage
 
 _RELATED_SESSIONS = 2
@@ -42,7 +42,9 @@ _STANDING_LINE = 300
 # Built once: at every session start, making a statement would cost more than running it.
 _UNFINISHED = (
     select(Session)
-    .where(bindparam("project").is_(None) | (Session.project_id == bindparam("project")))
+    .where(
+        bindparam("project", type_=Integer).is_(None) | (Session.project_id == bindparam("project"))
+    )
     .where(Session.id != bindparam("but"), Session.origin == "started", ~col(Session.archived))
     .where(col(Session.subject).is_(None) | (col(Session.subject) == bindparam("subject")))
     .order_by(col(Session.last_active_at).desc())

@@ -18,7 +18,7 @@ def brief(call: Call, request: ProjectBrief) -> Briefed:
         request.clear, ""
     )
     place = projects.locate(call, request.project)
-    with call.db.write() if changes else call.db.read() as tx:
+    with call.write() if changes else call.db.read() as tx:
         id, label = (
             projects.to_search(call, tx, place)
             if not changes

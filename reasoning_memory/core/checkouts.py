@@ -62,6 +62,8 @@ class Place:
     name: str
     checkout: Checkout | None = None
     root_commit: str | None = None  # read early where it decides, so no lock waits for git
+    among: frozenset[int] | None = None  # the only projects that it may turn out to be
+    is_unnamed: bool = False  # by a caller on another machine, so there is nothing to go by
 
     @property
     def branch(self) -> str | None:

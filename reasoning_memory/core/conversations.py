@@ -40,7 +40,7 @@ def observe(call: Call, event: Event) -> Push:
         if event.failed and (failure := failures.describe(event.text)):
             leads = pushes.for_failure(call, failure, home, own_ledgers)
 
-    with call.db.write() as tx:
+    with call.write() as tx:
         conversation = _advance(call, tx, event)
         ledger = Ledger(call, tx, conversation, place)
         _note_tool_result(tx, conversation, event, ledger)

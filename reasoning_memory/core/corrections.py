@@ -38,7 +38,7 @@ _CLEARED = {
 def update(call: Call, request: Update) -> Changed:
     changes = request.model_dump(exclude_none=True, exclude={"id", "subject", "clear"})
     changes |= {name: _CLEARED[name] for name in request.clear}
-    with call.db.write() as tx:
+    with call.write() as tx:
         memory = records.memory(call, tx, request.id)
         records.refuse_if_shared(memory)
         wording.require_revision(memory, request.expected_revision)
@@ -64,15 +64,16 @@ def update(call: Call, request: Update) -> Changed:
 
 
 def feedback(call: Call, request: Feedback) -> Changed:
-    with call.db.write() as tx:
+    with call.write() as tx:
         memory = records.memory(call, tx, request.id)
+        call.require_change(memory)
         usage.judge(call, tx, memory, request.verdict, reason=request.reason.strip())
         return _changed(tx, memory)
 
 
 def link(call: Call, request: LinkMemories) -> Linked:
     reason = request.reason.strip()
-    with call.db.write() as tx:
+    with call.write() as tx:
         one, other = (records.memory(call, tx, id) for id in (request.id, request.other_id))
         if request.relation == links.SUPERSEDES:
             records.refuse_if_shared(one)
@@ -95,6 +96,8 @@ def link(call: Call, request: LinkMemories) -> Linked:
 
 def confirm(call: Call, tx: Transaction, chosen: Sequence[Memory]) -> None:
     """A person says that these hold. Proposals take effect, and doubts are lifted."""
+    for memory in chosen:
+        call.require_change(memory)
     lines = [
         f"{m.id}: {m.summary}\n  {awaited(tx, m, whole=True) or 'It still holds.'}" for m in chosen
     ]

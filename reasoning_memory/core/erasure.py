@@ -19,7 +19,7 @@ _LISTED = 20
 
 
 def forget(call: Call, request: Forget) -> Forgotten:
-    with call.db.write() as tx:
+    with call.write() as tx:
         record = records.record(call, tx, request.id)
         result = Forgotten(
             id=record.id, status="erased", project=projects.label(tx, record.project_id)
@@ -27,6 +27,7 @@ def forget(call: Call, request: Forget) -> Forgotten:
         if not request.erase:
             result.status = _archive(call, tx, record, request.undo)
             return result
+        call.require_change(record)
         records.refuse_if_shared(record)
         text = record.summary if isinstance(record, Memory) else record.title
         question = f"Erase {record.id} for good? This cannot be undone.\n{shorten(text, 300)}"
@@ -70,6 +71,8 @@ def purge(call: Call) -> str:
 
 
 def copies_on_disk(call: Call, tx: Transaction, record: Memory | Session) -> list[str]:
+    if call.grant:
+        return ["any backups that the server's operator keeps"]
     written = select(Copy).where(Copy.kind != "mirror").order_by(col(Copy.created_at))
     found = {c.path: c.kind for c in tx.exec(written) if c.memory_id in (None, record.id)}
     if store := call.db.path:

@@ -17,6 +17,7 @@ _RETIRED = ("archived", "superseded", "proposed")
 
 def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = False) -> None:
     """Write a memory, with everything that is derived from it."""
+    call.require_change(memory)
     derive(memory)
     marks.update(memory, call.now)
     tx.add(memory)

@@ -39,6 +39,12 @@ def merged(target: Any, patch: Any) -> Any:
     return result
 
 
+def without_nul(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(without_nul, value))
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
 def at(document: Object, pointer: str | None) -> Any:
     """RFC 6901, except that "/" is the whole unless a key is empty."""
     if not pointer or (pointer == "/" and "" not in document):

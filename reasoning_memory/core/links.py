@@ -25,6 +25,7 @@ def supersede(
 ) -> None:
     if (link := successor(tx, old)) and link.memory_id == new.id:
         return
+    call.require_change(old)
     if obstacle := obstacle_to_superseding(tx, new, old):
         raise InvalidInput(obstacle)
     if is_held or new.proposed:
@@ -63,6 +64,8 @@ def connect(
     call: Call, tx: Transaction, one: Memory, other: Memory, relation: str, reason: str
 ) -> None:
     """Two memories have one link, and a new one replaces it."""
+    for memory in (one, other):
+        call.require_change(memory)
     if earlier := between(tx, one, other):
         if earlier.relation == SUPERSEDES:
             raise InvalidInput(

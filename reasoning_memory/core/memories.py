@@ -56,7 +56,7 @@ class Origin:
 def remember(call: Call, request: Remember) -> Remembered:
     named, items = request.session_id or "", request.items or [request]
     place = projects.locate(call, request.project)
-    with call.db.write() as tx:
+    with call.write() as tx:
         session = records.unarchived(call, tx, named) if records.looks_like_ours(named) else None
         if session and not request.project:
             project_id = session.project_id
@@ -100,6 +100,7 @@ def remember(call: Call, request: Remember) -> Remembered:
 def store(call: Call, tx: Transaction, item: Item, origin: Origin) -> Stored:
     """Add a memory, or reinforce the one that says exactly the same. Nothing else is merged."""
     memory, is_held = _draft(call, tx, item, origin), proposals.holds(call, origin.provenance)
+    call.require_change(memory)
     replaced = records.memory(call, tx, item.supersedes) if item.supersedes else None
     if memory.topic:
         topics.suggest(call, tx, memory.topic, origin.project_id)
@@ -155,7 +156,8 @@ def _draft(call: Call, tx: Transaction, item: Item, origin: Origin) -> Memory:
         id=new_id(records.MEMORY_PREFIX),
         project_id=origin.project_id,
         session_id=session.id if session else None,
-        scope=origin.scope or ("global" if category == "preference" else "project"),
+        scope=origin.scope
+        or ("global" if category == "preference" and call.projects is None else "project"),
         summary=summary,
         context=context,
         category=category,
@@ -238,7 +240,7 @@ def _named_session(
     """The session that a caller's own id names in this project. It is made on first use."""
     if alias := tx.get(Alias, (name, project_id)):
         return records.unarchived(call, tx, alias.record_id)
-    if tx.exec(select(Alias).where(Alias.name == name)).first():
+    if tx.exec(select(Alias).where(Alias.name == name)).first() and call.projects is None:
         call.warn(
             f"Another project has a session {name!r} too. To add to that one, send `project`."
         )

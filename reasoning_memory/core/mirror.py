@@ -4,7 +4,6 @@ What has changed is noted in the transaction that changes it, so the mirror surv
 """
 
 import json
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,7 @@ def catch_up(call: Call, *, even_if_off: bool = False) -> None:
             _begin(call, folder, known)
         elif not is_behind:
             return
-        with call.db.lock("mirror") or nullcontext():
+        with call.db.exclusively("mirror"):
             while _write_some(call, folder or known[0]):
                 pass
     except (OSError, StoreError) as error:

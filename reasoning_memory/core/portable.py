@@ -31,6 +31,7 @@ class Shape(BaseModel):
 
 
 class Wording(Shape):
+    token: str | None = None
     summary: Annotated[str, Field(min_length=1)]
     context: str = ""
     category: Category = "finding"
@@ -48,6 +49,7 @@ class Citation(Shape):
 
 
 class Link(Shape):
+    token: str | None = None
     other_id: str
     relation: str
     reason: str = ""
@@ -62,6 +64,7 @@ class Proposal(Shape):
 
 
 class Usage(Shape):
+    token: str | None = None
     memory_id: str
     event: str
     reason: str = ""
@@ -107,6 +110,7 @@ class Memory(Wording, Record):
 
 
 class Step(Shape):
+    token: str | None = None
     number: Annotated[Count, Field(ge=1)]
     kind: StepKind = "note"
     thought: str = ""
@@ -118,6 +122,7 @@ class Step(Shape):
 
 
 class Event(Shape):
+    token: str | None = None
     number: Count
     after_step: Count
     kind: str
@@ -152,6 +157,7 @@ class Snapshot(State):
 
 
 class Session(Record):
+    token: str | None = None
     type: Literal["session"] = "session"
     origin: Literal["started", "remember", "captured"] = "started"
     title: str

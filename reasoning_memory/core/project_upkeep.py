@@ -21,7 +21,7 @@ def listing(call: Call, _: Nothing) -> Projects:
 def rename(call: Call, request: RenameProject) -> Projects:
     if "/" in request.name or request.name.startswith(("~", ".")):
         raise InvalidInput("That name would be read as a path or a remote. Use a plain word.")
-    with call.db.write() as tx:
+    with call.write() as tx:
         project = _known(call, tx, request.project)
         others = select(Project.id).where(func.lower(Project.name) == request.name.lower())
         if set(tx.exec(others)) - {project.id}:
@@ -34,7 +34,7 @@ def rename(call: Call, request: RenameProject) -> Projects:
 
 
 def merge(call: Call, request: MergeProjects) -> Projects:
-    with call.db.write() as tx:
+    with call.write() as tx:
         source, target = (_known(call, tx, name) for name in (request.project, request.into))
         labels = [projects.label(tx, project.id) for project in (source, target)]
         if source is target:

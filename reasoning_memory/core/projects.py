@@ -25,6 +25,8 @@ _PROJECTS = select(Project.id, Project.name, Project.location)
 
 
 def locate(call: Call, given: str | None) -> Place:
+    if call.grant:
+        return _from_afar(call, given or "")
     text = given or scrub(call.settings.project or "")[0] or os.environ.get("CLAUDE_PROJECT_DIR")
     try:
         place = _place(text or str(Path.cwd()))
@@ -40,6 +42,20 @@ def locate(call: Call, given: str | None) -> Place:
     if given:
         call.places.append(place)
     return place
+
+
+def _from_afar(call: Call, text: str) -> Place:
+    """A server never looks at its own disk for a client."""
+    remote = checkouts.parse_remote(text, bare=True)
+    is_path = text.startswith(("/", "~", ".", "file:")) or checkouts.is_windows_path(text)
+    if is_path or (not remote and len(text) > _LONGEST_NAME):
+        raise InvalidInput(
+            "This server cannot see your folders. Send `project` as the remote URL or a name."
+        )
+    checkout = Checkout(remote=remote) if remote else None
+    return Place(
+        checkout.name if checkout else text, checkout, among=call.projects, is_unnamed=not text
+    )
 
 
 def _place(text: str) -> Place:
@@ -64,8 +80,22 @@ def _place(text: str) -> Place:
 
 def find(tx: Transaction, place: Place) -> int | None:
     """The id of a known project. Writes nothing."""
+    if place.is_unnamed:
+        if place.among is None or len(place.among) != 1:
+            raise InvalidInput(
+                "`project` is missing. Send the repository's remote URL, or its name."
+            )
+        return min(place.among)
+    found = _find(tx, place)
+    if place.among is not None and found not in place.among:  # whether or not it exists
+        allowed = ", ".join(sorted(label(tx, id) for id in place.among))[:1_000] or "none"
+        raise InvalidInput(f"This token does not cover that project. It covers: {allowed}.")
+    return found
+
+
+def _find(tx: Transaction, place: Place) -> int | None:
     if not (checkout := place.checkout):
-        return _named(tx, place.name)
+        return _named(tx, place.name, place.among)
     if checkout.remote and (known := _aliased(tx, "remote", checkout.remote)):
         return known
 
@@ -127,6 +157,8 @@ def checkout(
             yield locate(call, None)
         yield from map(_place, _aliases(tx, project_id, "folder"))
 
+    if call.grant:
+        return None
     known: dict[int, Checkout | None] = tx.info.setdefault("checkouts", {})
     if project_id not in known:
         here = (p for p in places() if p.checkout and p.checkout.root)
@@ -136,6 +168,8 @@ def checkout(
 
 def to_search(call: Call, tx: Transaction, place: Place) -> tuple[int, str]:
     """The id and label of the project that a read looks in."""
+    if place.is_unnamed and call.everywhere:
+        return NO_PROJECT, ""
     _warn_of_doubts(call, place)
     if known := find(tx, place):
         return known, label(tx, known)
@@ -143,6 +177,11 @@ def to_search(call: Call, tx: Transaction, place: Place) -> tuple[int, str]:
         others = ", ".join(sorted(_labels(tx).values()))[:300] or "none"
         call.warn(f"No project is called {place.name!r}. The known ones: {others}.")
     return NO_PROJECT, place.name
+
+
+def label_for(call: Call, tx: Transaction, project_id: int) -> str:
+    """A global memory may come from a project that the caller is not to know of."""
+    return label(tx, project_id) if call.reaches(project_id) else "another project"
 
 
 def label(tx: Transaction, project_id: int) -> str:
@@ -181,9 +220,9 @@ def _labels(tx: Transaction) -> dict[int, str]:
     return {id: (bearers[name.casefold()] > 1 and where) or name for id, name, where in rows}
 
 
-def _named(tx: Transaction, wanted: str) -> int | None:
+def _named(tx: Transaction, wanted: str, among: frozenset[int] | None) -> int | None:
     wanted = wanted.casefold()
-    rows = tx.exec(_PROJECTS).all()
+    rows = [row for row in tx.exec(_PROJECTS) if among is None or row[0] in among]
     found = [row for row in rows if row[1].casefold() == wanted] or [
         row for row in rows if (row[2] or "").casefold().endswith(f"/{wanted}")
     ]

@@ -22,6 +22,7 @@ def holds(call: Call, provenance: str = "verified") -> bool:
 
 
 def hold(call: Call, tx: Transaction, memory: Memory, changes: dict[str, Any]) -> None:
+    call.require_change(memory)
     if all(earlier.changes != changes for earlier in of(tx, memory)):
         tx.add(
             Proposal(memory_id=memory.id, changes=changes, agent=call.agent, created_at=call.now)

@@ -39,7 +39,8 @@ def get(call: Call, request: Get) -> Record:
             found = topics.current(call, tx, request.topic or "", request.project)
         record = Record(
             id=found.id,
-            project=projects.label(tx, found.project_id),
+            project=projects.label_for(call, tx, found.project_id),
+            token=found.token,
             agent=found.agent,
             status=found.status,
             subject=found.subject,
@@ -77,7 +78,7 @@ def summarise(call: Call, request: Summarise) -> Summary:
             step_count=session.step_count,
             memory_count=sum(categories.values()),
             agents=sorted({session.agent, *(group[1] for group in groups)}),
-            projects=sorted(projects.label(tx, id) for id in project_ids),
+            projects=sorted(projects.label_for(call, tx, id) for id in project_ids),
             categories=categories,
         )
         views.add_trail(tx, session, result)
@@ -95,10 +96,11 @@ def summarise(call: Call, request: Summarise) -> Summary:
 def _describe_memory(
     call: Call, tx: Transaction, memory: Memory, record: Record, request: Get
 ) -> Iterable[Slot]:
-    record.scope, record.session_id = memory.scope, memory.session_id
+    record.scope = memory.scope
     record.pinned, record.flag = memory.pinned or None, memory.flag and shorten(memory.flag, 300)
     record.times_told, record.times_used = memory.times_told, memory.times_used
-    record.source = views.source(tx, memory)
+    record.source = views.source(call, tx, memory)
+    record.session_id = record.source.session_id
     record.team = memory.team_file
     record.topic, record.provenance = memory.topic, memory.provenance
     record.confidence, record.data_class = memory.confidence, memory.data_class
@@ -138,7 +140,9 @@ def _describe_session(tx: Transaction, session: Session, record: Record) -> Iter
     yield record, "conclusion", session.conclusion
     yield record, "context", session.context
     for step in tx.exec(select(Step).filter_by(session_id=session.id).order_by(col(Step.number))):
-        view = StepView(number=step.number, kind=step.kind, created_at=step.created_at)
+        view = StepView(
+            number=step.number, kind=step.kind, token=step.token, created_at=step.created_at
+        )
         for name in ("thought", "action", "observation"):
             yield view, name, getattr(step, name)
     events = select(SessionEvent).filter_by(session_id=session.id)

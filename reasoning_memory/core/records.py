@@ -41,7 +41,11 @@ def record(
     found = tx.get(Memory, key) if key.startswith(MEMORY_PREFIX) else tx.get(Session, key)
     if not found and (shared := call.team.get(id)):
         found = tx.get(Memory, shared)
-    if not found or ((reads or call.subject) and not call.may_see(found)):
+    if (
+        not found
+        or not call.may_read(found)
+        or ((reads or call.subject) and not call.may_see(found))
+    ):
         raise NotFound(
             f"No memory or session has the id {id!r}. Copy the id from a result: `recall` finds "
             "memories, and `reasoning_find` finds sessions. If it has a `subject`, send that too."
@@ -112,8 +116,8 @@ def in_reach(project_id: int | None) -> ColumnElement[bool]:
 
 def _behind_alias(call: Call, tx: Transaction, name: str, project: str | None) -> str:
     """An alias means this project's record. With no project named, the only such record will do."""
-    aliases = tx.exec(select(Alias).where(Alias.name == name)).all()
-    if project or len(aliases) > 1:
+    aliases = [a for a in tx.exec(select(Alias).filter_by(name=name)) if call.reaches(a.project_id)]
+    if project or (len(aliases) > 1 and not call.grant):
         here = projects.find(tx, projects.locate(call, project))
         own = [alias for alias in aliases if alias.project_id == here]
         aliases = own if project else own or aliases

@@ -41,8 +41,9 @@ _LISTED = 10
 
 
 def redact(call: Call, request: Redact) -> Redacted:
-    with call.db.write() as tx:
+    with call.write() as tx:
         record = records.record(call, tx, request.id)
+        call.require_change(record)
         records.refuse_if_shared(record)
         rows = list(_rows(tx, record))
         found = (span for row in rows for text in _strings(row) for span in personal.detect(text))

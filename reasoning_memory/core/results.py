@@ -65,6 +65,7 @@ class Source(Part):
     session_id: str | None = None
     session_title: str | None = None
     agent: str
+    token: str | None = None
 
 
 class CitedFile(Part):
@@ -123,6 +124,7 @@ class StepView(Overview):
     thought: str = ""
     action: str = ""
     observation: str = ""
+    token: str | None = None
     created_at: datetime
 
 
@@ -136,6 +138,7 @@ class EventView(Overview):
     reason_code: str | None = None
     detail: str = ""  # the patch or the payload, as JSON
     agent: str
+    token: str | None = None
     approved_by: str | None = None
     created_at: datetime
 
@@ -324,6 +327,7 @@ class Record(Page):
     freshness: str | None = None
     files: list[CitedFile] = []
     team: str | None = None
+    token: str | None = None
     aliases: list[str] = []
     links: list[LinkView] = []  # with the whole chain of what it replaced and what replaced it
     created_at: datetime

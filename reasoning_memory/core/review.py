@@ -44,7 +44,7 @@ def review(call: Call, request: Review) -> ReviewList:
     is_pruning = request.action == "prune"
     writes = request.action != "list" and not (is_pruning and request.dry_run)
     place = projects.locate(call, request.project)
-    with call.db.write() if writes else call.db.read() as tx:
+    with call.write() if writes else call.db.read() as tx:
         home, label = projects.to_search(call, tx, place)
         project_id = None if request.all_projects else home
         named = {m.id: m for m in (records.memory(call, tx, id, reads=True) for id in request.ids)}
@@ -62,6 +62,7 @@ def review(call: Call, request: Review) -> ReviewList:
         else:
             due = prunable(call, tx, project_id) if is_pruning else queue(call, tx, project_id)
             due = [one for one in due if not named or one.record.id in named]
+            due = [one for one in due if call.may_change(one.record)]
             if writes:
                 _prune(call, tx, due)
 
@@ -151,6 +152,7 @@ def _memories(
 
 
 def _reject(call: Call, tx: Transaction, memory: Memory) -> Due:
+    call.require_change(memory)
     waiting = proposals.of(tx, memory)
     for proposal in waiting:
         tx.delete(proposal)

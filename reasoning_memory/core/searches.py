@@ -26,8 +26,8 @@ from reasoning_memory.recall.analysis import terms
 from reasoning_memory.recall.ranking import Match, Signals
 from reasoning_memory.recall.search import Findings
 from reasoning_memory.recall.snippets import shorten
-from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.scopes import Scope
 from reasoning_memory.store.tables import Memory, Session, Step, tag_key
 
 _SESSIONS = 5
@@ -97,7 +97,7 @@ def _recall(call: Call, request: Recall, *, explains: bool) -> Explained:
         record = request.related_to and records.record(
             call, tx, request.related_to, request.project, reads=True
         )
-        if record and not request.project:
+        if record and not request.project and call.reaches(record.project_id):
             home, label = record.project_id, projects.label(tx, record.project_id)
         else:
             home, label = projects.to_search(call, tx, place)

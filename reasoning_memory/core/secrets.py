@@ -19,6 +19,7 @@ _TOKEN_FORMATS = (
     r"npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|hf_[A-Za-z0-9]{30,}|dckr_pat_[\w-]{20,}",
     r"SG\.[\w-]{16,64}\.[\w-]{16,}|do[opr]_v1_[a-f0-9]{40,}|shp(?:at|ca|pa|ss)_[a-f0-9]{32}",
     r"hv[sb]\.[\w-]{24,}|gsk_[A-Za-z0-9]{40,}|lin_api_[A-Za-z0-9]{30,}|AGE-SECRET-KEY-1\w{50,}",
+    r"rmem_[0-9a-f]{64}",  # our own
 )
 # Before a token: no letter or digit, unless that ends an escape, a colour code or a %XX.
 _BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=\dm)|(?<=%[0-9A-F]{2}))"
@@ -151,7 +152,7 @@ _SIGNS = {
     "a private key": "-----begin",
     "a token": "akia asia abia acca aiza ya29. gocspx- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- "
     "gldt- glrt- glptt- xox xapp- k_live_ k_test_ whsec_ sk- npm_ pypi-ag hf_ dckr_pat_ sg. _v1_ "
-    "shp hvs. hvb. gsk_ lin_api_ age-secret eyj @ hooks sig= signature= authorization bearer",
+    "rmem_ shp hvs. hvb. gsk_ lin_api_ age-secret eyj @ hooks sig= signature= authorization bearer",
     "a URL's password": "@",
     "a password or key": "pass pwd secret token credential key identified curl mysql",
 }

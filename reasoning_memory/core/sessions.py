@@ -53,7 +53,7 @@ def start(call: Call, request: StartSession) -> SessionStart:
         known = projects.find(tx, place) or projects.NO_PROJECT
     findings = briefing.search(call, title, context, known)
 
-    with call.db.write() as tx:
+    with call.write() as tx:
         abandoned = _abandon_idle(call, tx)
         session = Session(
             id=new_id(records.SESSION_PREFIX),
@@ -79,7 +79,7 @@ def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
     if (title, context) != (session.title, session.context):
         call.warn("A resumed session keeps its title and context; yours were only searched for.")
 
-    with call.db.write() as tx:
+    with call.write() as tx:
         session = records.unarchived(call, tx, session.id)
         if session.status in records.STOPPED:
             call.warn(f"This session is {records.STOPPED[session.status]}")
@@ -97,7 +97,7 @@ def add_step(call: Call, request: AddStep) -> StepsAdded:
         session = records.unarchived(call, tx, request.session_id)
     findings = briefing.search_steps(call, new, session.project_id)
 
-    with call.db.write() as tx:
+    with call.write() as tx:
         session = records.in_progress(call, tx, session.id)
         reopen(call, tx, session)
         numbers = _append(call, tx, session, new, request.kind)
@@ -113,7 +113,7 @@ def add_step(call: Call, request: AddStep) -> StepsAdded:
 def complete(call: Call, request: CompleteSession) -> Completed:
     conclusion = request.conclusion.strip()
     category = categorise(request.category)[0] if request.category else None
-    with call.db.write() as tx:
+    with call.write() as tx:
         session = records.in_progress(call, tx, request.session_id, or_completed=True)
         used = {m.id: m for m in (records.memory(call, tx, id) for id in request.used_memory_ids)}
 
@@ -165,8 +165,9 @@ def missing_id(call: Call) -> InvalidInput:
     """Subagents share one server, so "the current session" is never guessed."""
     with call.db.read() as tx:
         # A caller that names its project on each call has nothing in the server's own.
-        project_id = projects.find(tx, projects.locate(call, None))
-        found = briefing.unfinished(call, tx, project_id)
+        here = None if call.grant else projects.find(tx, projects.locate(call, None))
+        homes = [here] if call.projects is None else sorted(call.projects)
+        found = [one for home in homes for one in briefing.unfinished(call, tx, home)][:10]
         listed = "; ".join(f'{session.id} "{shorten(session.title, 80)}"' for session in found)
     advice = f"The open sessions: {listed}." if found else "None is open, so start one first."
     return InvalidInput(
@@ -243,4 +244,4 @@ def _abandon_idle(call: Call, tx: Transaction) -> int:
     idle = {"idle_since": call.now - timedelta(hours=hours)}
     ids = tx.connection().execute(_ABANDON, idle).scalars().all()
     tx.touched.update(ids)
-    return len(ids)
+    return len(ids) if call.projects is None else 0  # they are of any project

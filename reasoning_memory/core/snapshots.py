@@ -34,7 +34,7 @@ _ITEMS = 100
 
 
 def snapshot(call: Call, request: SessionSnapshot) -> Frozen:
-    with call.db.write() if request.session_id or request.fork else call.db.read() as tx:
+    with call.write() if request.session_id or request.fork else call.db.read() as tx:
         if request.session_id:
             session = records.unarchived(call, tx, request.session_id)
             return _header(tx, _freeze(call, tx, session), session)

@@ -44,7 +44,7 @@ _WARNINGS = 3
 
 def share(call: Call, request: Share) -> Shared:
     projects.locate(call, request.project)
-    with call.db.write() as tx:
+    with call.write() as tx:
         memory = records.memory(call, tx, request.id)
         records.refuse_if_shared(memory)
         if memory.subject or memory.data_class in _PERSONAL:
@@ -82,7 +82,7 @@ def share(call: Call, request: Share) -> Shared:
 
 def switch(call: Call, request: SetTeam) -> TeamState:
     place = projects.locate(call, request.project)
-    with call.db.write() as tx:
+    with call.write() as tx:
         project = tx.get_one(Project, projects.ensure(call, tx, place))
         if not (checkout := projects.checkout(call, tx, project.id)) or not checkout.root:
             raise InvalidInput("Run this inside the repository, or give --project its folder.")
@@ -97,6 +97,8 @@ def switch(call: Call, request: SetTeam) -> TeamState:
 
 def catch_up(call: Call, request: Request) -> None:
     """Runs before every operation, and sets which shared memories it sees."""
+    if call.grant:
+        return
     is_told = isinstance(request, _TOLD_OF_FILES)
     with call.db.read() as tx:
         if not is_told and not sql(tx, "SELECT 1 FROM project WHERE team").fetchone():
@@ -119,7 +121,7 @@ def catch_up(call: Call, request: Request) -> None:
     call.warn(*problems[: _WARNINGS * is_told])
     call.team = {file.id or id: id for id, file in wanted.items()} | {id: id for id in wanted}
     if not is_stored:
-        with call.db.write() as tx:
+        with call.write() as tx:
             _update(call, tx, tx.get_one(Project, projects.ensure(call, tx, place)), wanted)
 
 

@@ -18,14 +18,20 @@ _LANGUAGE_SAMPLE = 200
 
 
 def status(call: Call, _: Nothing) -> Status:
-    place = projects.locate(call, None)
+    place, call.everywhere = projects.locate(call, None), True
     model = model_status(call)
     is_purged = purging.finish(call.db)
     with call.db.read() as tx:
-        memories = tx.exec(select(Memory.status, func.count()).group_by(Memory.status)).all()
-        sessions = tx.exec(select(Session.status, func.count()).group_by(Session.status)).all()
+        memories = tx.exec(
+            select(Memory.status, func.count()).where(call.sees(Memory)).group_by(Memory.status)
+        ).all()
+        sessions = tx.exec(
+            select(Session.status, func.count()).where(call.sees(Session)).group_by(Session.status)
+        ).all()
         oldest, newest = tx.exec(
-            select(func.min(Memory.created_at), func.max(Memory.created_at))
+            select(func.min(Memory.created_at), func.max(Memory.created_at)).where(
+                call.sees(Memory)
+            )
         ).one()
         # Ids are random, so the first by id are a fair sample.
         sample = (
@@ -41,10 +47,10 @@ def status(call: Call, _: Nothing) -> Status:
             )
         return Status(
             version=__version__,
-            store=call.db.location,
-            store_bytes=call.db.path.stat().st_size if call.db.path else None,
-            project=projects.to_search(call, tx, place)[1],
-            projects=tx.exec(select(func.count()).select_from(Project)).one(),
+            store="the server's" if call.grant else call.db.location,
+            store_bytes=call.db.path.stat().st_size if call.db.path and not call.grant else None,
+            project=projects.to_search(call, tx, place)[1] or "any",
+            projects=sum(map(call.reaches, tx.exec(select(Project.id)))),
             memories=dict(memories),
             sessions=dict(sessions),
             oldest_memory_at=oldest,
@@ -58,7 +64,7 @@ def status(call: Call, _: Nothing) -> Status:
 
 def reindex(call: Call, rebuild: bool, progress: Callable[[int, int], None] | None) -> Reindexed:
     if rebuild:
-        with call.db.write() as tx:
+        with call.write() as tx:
             indexing.rebuild(tx)
     embedded = 0
     if embedder := call.searcher.embedder:
@@ -71,8 +77,11 @@ def model_status(call: Call) -> ModelStatus:
     if not (embedder := call.searcher.embedder):
         return ModelStatus(name=models.NONE, state="off", pending=0)
     identity = embedder.source.identity(call.settings.model_dir)
-    with call.db.read() as tx:
-        pending = len(embedder.pending()) if embedder.loaded else index.count_pending(tx, identity)
+    if embedder.loaded:
+        pending = len(embedder.pending())
+    else:
+        with call.db.read() as tx:
+            pending = index.count_pending(tx, identity)
     return ModelStatus(
         name=embedder.source.name, state=embedder.state, problem=embedder.problem, pending=pending
     )

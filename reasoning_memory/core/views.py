@@ -55,7 +55,7 @@ def memory_view(
         summary, rest = lead, f"{summary.removeprefix(lead)}\n{rest}".strip()
     shown = "" if rest in summary else snippet(rest, weights or {}, _SNIPPET)
 
-    has_sessions = memory.session_id or memory.times_told > 1
+    has_sessions = (memory.session_id or memory.times_told > 1) and call.may_change(memory)
     keys = {"source": memory.session_id, "memory": memory.id}
     ids = tx.exec(_SESSIONS_BEHIND, params=keys).all() if has_sessions else ()
     dead_ends, more = _lines(tx, ids, "dead-end", _DEAD_ENDS) if ids else ([], False)
@@ -70,8 +70,10 @@ def memory_view(
         status=None if memory.status == "active" else memory.status,
         pinned=memory.pinned or None,
         created_at=memory.created_at,
-        source=source(tx, memory),
-        project=None if memory.project_id == home else projects.label(tx, memory.project_id),
+        source=source(call, tx, memory),
+        project=None
+        if memory.project_id == home
+        else projects.label_for(call, tx, memory.project_id),
         dead_ends=dead_ends,
         freshness=freshness.overall(files),
         files=files,
@@ -96,10 +98,16 @@ def mention(memory: Memory, length: int = 160) -> Mention:
     return Mention(id=memory.id, summary=summary, truncated=summary != memory.summary or None)
 
 
-def source(tx: Transaction, memory: Memory) -> Source:
+def source(call: Call, tx: Transaction, memory: Memory) -> Source:
     session = tx.get(Session, memory.session_id) if memory.session_id else None
+    session = session if session and call.may_read(session) else None
     title = shorten(session.title, _LINE) if session else None
-    return Source(session_id=memory.session_id, session_title=title, agent=memory.agent)
+    return Source(
+        session_id=session.id if session else None,
+        session_title=title,
+        agent=memory.agent,
+        token=memory.token,
+    )
 
 
 def session_view(

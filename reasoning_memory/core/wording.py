@@ -36,6 +36,7 @@ def reword(call: Call, tx: Transaction, memory: Memory, **changes: Any) -> None:
             Revision(
                 memory_id=memory.id,
                 number=memory.revision,
+                token=memory.token,
                 worded_at=memory.worded_at,
                 replaced_at=now,
                 **earlier,
@@ -43,6 +44,7 @@ def reword(call: Call, tx: Transaction, memory: Memory, **changes: Any) -> None:
         )
         memory.sqlmodel_update(changes)
         memory.fingerprint = fingerprint(memory.summary)
+        memory.token = tx.token
         memory.revision += 1
         memory.worded_at = memory.updated_at = now
 

@@ -21,7 +21,7 @@ _AFTER = {"pause": "paused", "resume": "in_progress", "terminate": "terminated"}
 
 def state(call: Call, request: SessionState) -> StateView:
     writes = any(given is not None for given in (request.state, request.node, request.json_schema))
-    with call.db.write() if writes else call.db.read() as tx:
+    with call.write() if writes else call.db.read() as tx:
         session = records.session(
             call, tx, request.session_id, reads=not writes or bool(request.path)
         )
@@ -57,7 +57,7 @@ def state(call: Call, request: SessionState) -> StateView:
 
 
 def control(call: Call, request: SessionControl) -> Controlled:
-    with call.db.write() as tx:
+    with call.write() as tx:
         session = records.unarchived(call, tx, request.session_id)
         is_paused = session.status == "paused"
         if not is_paused:

@@ -17,7 +17,7 @@ from reasoning_memory.core.results import Result
 from reasoning_memory.errors import DamagedStore, InvalidInput, StoreError
 from reasoning_memory.settings import APP, Settings
 from reasoning_memory.store import copying
-from reasoning_memory.store.database import Database
+from reasoning_memory.store.database import Database, open_store, sql
 from reasoning_memory.store.local_tables import Copy
 from reasoning_memory.store.tables import Memory, Session
 from reasoning_memory.textfiles import replacing
@@ -28,7 +28,7 @@ _SQLITE = b"SQLite format 3"
 class Restored(Result):
     memories: int
     sessions: int
-    replaced: str  # the file that keeps what was there
+    replaced: str | None = None  # the file that keeps what was there
 
 
 def back_up(memory: ReasoningMemory, file: Path) -> None:
@@ -54,7 +54,7 @@ def restore(settings: Settings, backup: Database) -> Restored:
     kept = beside.with_name(f"{beside.name}.replaced-{stamp}.backup")
     kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with closing(Database(settings.db)) as current:
+        with closing(open_store(settings.db)) as current:
             current.check()
     except DamagedStore:
         for suffix in ("", "-wal", "-shm"):
@@ -79,6 +79,28 @@ def restore(settings: Settings, backup: Database) -> Restored:
     )
 
 
+def copy_to(memory: ReasoningMemory, location: str) -> Restored:
+    """Copy a whole store into an empty one. It is committed only if the two then agree."""
+    db = memory.new_call().db
+    with closing(open_store(location)) as target, db.read() as source, target.write() as tx:
+        if any(
+            tx.exec(select(func.count()).select_from(table)).one() for table in (Memory, Session)
+        ):
+            raise InvalidInput(
+                f"{target.location} holds records already. Name an empty store, or merge the two "
+                "with `export` and `import`."
+            )
+        copying.replace_contents(tx, source, tokens=True)
+        ours, theirs = copying.checksums(source), copying.checksums(tx)
+        if differing := [name for name in ours if ours[name] != theirs[name]]:
+            raise StoreError(
+                f"The copy of {', '.join(differing)} differed, so it was undone. Report this."
+            )
+        if target.is_postgres:
+            sql(tx, "ANALYZE")
+    return Restored(memories=ours["memory"][0], sessions=ours["session"][0])
+
+
 @contextmanager
 def checked(file: Path) -> Iterator[Database]:
     """A whole and up-to-date copy of a backup. The file itself is only read."""
@@ -90,7 +112,7 @@ def checked(file: Path) -> Iterator[Database]:
                 shutil.copyfile(f"{file}-wal", f"{copy}-wal")
             if not _is_database(copy):
                 raise StoreError("It is not a reasoning-memory store.")
-            backup = Database(str(copy))
+            backup = open_store(str(copy))
         except (OSError, StoreError) as error:
             raise _unusable(file, copy, error) from None
         with closing(backup):

@@ -9,6 +9,7 @@ from reasoning_memory.core import portable, projects
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.checkouts import Place
 from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.local_tables import Token
 from reasoning_memory.store.tables import Brief, Project, ProjectAlias
 
 
@@ -40,6 +41,8 @@ class Homes:
             **theirs.model_dump(include={"uid", "name", "created_at"})
         )
         if theirs.uid < ours.uid:  # so that both stores settle on the same one
+            for token in tx.exec(select(Token)):
+                token.projects = [theirs.uid if uid == ours.uid else uid for uid in token.projects]
             ours.uid, ours.created_at = theirs.uid, theirs.created_at
         ours.location = ours.location or theirs.location
         tx.add(ours)

@@ -31,6 +31,11 @@ class Request(TypedDict):
 
 
 def card_prefix(store: str) -> str:
+    if "://" in store:  # which has no folder of its own
+        import hashlib
+
+        name = hashlib.sha256(store.partition("://")[2].encode()).hexdigest()[:8]
+        store = f"~/.cache/reasoning-memory/{name}"
     return f"{os.path.realpath(os.path.expanduser(store))}.server-"
 
 

@@ -9,6 +9,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Listener
+from pathlib import Path
 from typing import Any
 
 from reasoning_memory import __version__
@@ -30,6 +31,7 @@ class HookListener:
         self._card = (
             f"{channel.card_prefix(memory.settings.db)}{os.getpid()}-{secrets.token_hex(2)}"
         )
+        Path(self._card).parent.mkdir(parents=True, exist_ok=True)
         with open(
             self._card, "x", encoding="utf-8", opener=lambda path, mode: os.open(path, mode, 0o600)
         ) as card:

@@ -17,8 +17,8 @@ from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.hooks import faults
 from reasoning_memory.install import installed, plans
 from reasoning_memory.install.clients import CLIENTS, Client
-from reasoning_memory.settings import APP, Settings
-from reasoning_memory.store.database import Database
+from reasoning_memory.settings import APP, PREFIX, Settings, without_password
+from reasoning_memory.store.database import open_store
 
 _HANDSHAKE_SECONDS = 30
 _RECENT = timedelta(days=7)
@@ -100,8 +100,8 @@ def _handshake(settings: Settings) -> Finding:
     command, *arguments = plans.launcher()
     server = StdioServerParameters(
         command=command,
-        args=[*arguments, "serve", "--db", settings.db, "--model", "none"],
-        env=dict(os.environ),
+        args=[*arguments, "serve", "--model", "none"],
+        env=os.environ | {f"{PREFIX}DB": settings.db},
     )
 
     async def talk() -> Finding:
@@ -166,7 +166,7 @@ def _problem(found: installed.Installed) -> tuple[str, str] | None:
         return f"The server and the hooks use different stores: {', '.join(sorted(stores))}.", ""
     if server and Path(store := _store_of(server)).is_file():
         try:
-            Database(store).close()
+            open_store(store).close()
         except ReasoningMemoryError as error:
             fault = _fault("", error)
             return fault.detail, fault.fix
@@ -174,7 +174,7 @@ def _problem(found: installed.Installed) -> tuple[str, str] | None:
 
 
 def _store_of(command: list[str]) -> str:
-    return installed.option(command, "--db") or "the default store"
+    return without_password(installed.option(command, "--db") or "the default store")
 
 
 def _hook_log() -> Finding:

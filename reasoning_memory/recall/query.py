@@ -11,7 +11,7 @@ from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_english, is_vague, terms
 from reasoning_memory.recall.embedding.encoder import Vector
 from reasoning_memory.recall.snippets import passages
-from reasoning_memory.store.matrix import Matrix
+from reasoning_memory.store.candidates import Vectors
 
 _LINE = 300  # characters; a longer title or query is a passage
 _MODEL_READS = 600  # about as much of a passage as fits in its tokens
@@ -39,7 +39,7 @@ class Query:
     probes: list[Probe]
     is_brief: bool = False
     by_keyword: bool = True
-    vectors: tuple[Matrix, Vector] | None = None  # the store's, and a row for each probe
+    vectors: tuple[Vectors, Vector] | None = None  # the store's, and a row for each probe
     trusts_meaning: bool = True  # False when an English model meets another language
     warnings: list[str] = field(default_factory=list)
 

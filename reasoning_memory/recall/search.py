@@ -13,9 +13,9 @@ from reasoning_memory.recall.embedding.embedder import Embedder
 from reasoning_memory.recall.query import Query, probes
 from reasoning_memory.recall.ranking import Match
 from reasoning_memory.store import candidates, index
-from reasoning_memory.store.candidates import Scope
 from reasoning_memory.store.database import Database, Transaction
 from reasoning_memory.store.index_tables import EVERYWHERE
+from reasoning_memory.store.scopes import Scope
 
 PATIENT, HURRIED = 2.0, 0.1
 

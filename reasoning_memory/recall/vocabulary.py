@@ -10,6 +10,7 @@ from reasoning_memory.recall.query import Probe
 from reasoning_memory.store import candidates
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.index import ALL_DOCUMENTS
+from reasoning_memory.store.scopes import Scope
 
 _SHORTEST_PREFIX = 4
 _COMPLETIONS = 8
@@ -41,7 +42,7 @@ class Vocabulary:
         return chosen
 
 
-def look_up(tx: Transaction, scope: candidates.Scope, probes: Sequence[Probe]) -> Vocabulary:
+def look_up(tx: Transaction, scope: Scope, probes: Sequence[Probe]) -> Vocabulary:
     asked: set[str] = set()
     prefixes: dict[str, list[str]] = {}
     for probe in probes:

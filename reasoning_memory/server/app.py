@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import anyio.to_thread
 from mcp import types
@@ -43,7 +43,7 @@ class App:
         self._tools = {
             name: tool for name, tool in TOOLS.items() if tool.toolset in (None, *settings.toolsets)
         }
-        readable = Resources(self._open)
+        readable = Resources(self._memory_for)
         fixed = CacheHint(ttl_ms=_LISTS_HOLD_FOR, scope="public")
         self.server: Server[Any] = Server(
             APP,
@@ -62,7 +62,7 @@ class App:
             on_list_prompts=prompts.list_prompts,
             on_get_prompt=prompts.get_prompt,
         )
-        self.server.middleware.append(approvals.seal())
+        self.server.middleware.append(approvals.seal(settings.approval_key))
         for name in set(settings.toolsets) - TOOLSETS:
             logger.warning("TOOLSETS has no %r. It takes: %s.", name, ", ".join(sorted(TOOLSETS)))
 
@@ -91,7 +91,7 @@ class App:
 
         async def attempt(approved: str | None) -> types.CallToolResult:
             return await anyio.to_thread.run_sync(
-                self._answer, params, agent, approved, abandon_on_cancel=True
+                self._answer, context, params, agent, approved, abandon_on_cancel=True
             )
 
         try:
@@ -100,12 +100,16 @@ class App:
             return _failure(str(error))
 
     def _answer(
-        self, params: types.CallToolRequestParams, agent: str, approved: str | None
+        self,
+        context: ServerRequestContext[Any],
+        params: types.CallToolRequestParams,
+        agent: str,
+        approved: str | None,
     ) -> types.CallToolResult:
         """`approved` is the question that the client's user has said yes to."""
         tool, started, failure = self._tool(params.name), time.perf_counter(), None
         try:
-            return self._run(tool, params.arguments or {}, agent, approved)
+            return self._run(context, tool, params.arguments or {}, agent, approved)
         except ReasoningMemoryError as error:
             failure = type(error).__name__
             raise
@@ -131,7 +135,12 @@ class App:
         raise InvalidInput(f"There is no such tool. Did you mean `{nearest(name, self._tools)}`?")
 
     def _run(
-        self, tool: Tool, arguments: dict[str, Any], agent: str, approved: str | None
+        self,
+        context: ServerRequestContext[Any],
+        tool: Tool,
+        arguments: dict[str, Any],
+        agent: str,
+        approved: str | None,
     ) -> types.CallToolResult:
         repairs: list[str] = []
         arguments = repair(arguments, flat(tool.request), repairs)
@@ -141,14 +150,23 @@ class App:
                 content=[types.TextContent(text=guidance.read("usage-guide"))]
             )
 
-        memory = self._open().as_agent(agent)
+        memory = self._memory_for(context).as_agent(agent)
         if approved:
-            memory = memory.approved_by(f"{user_name()}, in {agent}", approved)
+            person = f"the holder of {memory.grant.name}" if memory.grant else user_name()
+            memory = memory.approved_by(f"{person}, in {agent}", approved)
         result = getattr(memory, tool.operation)(**arguments)
         result.warnings += repairs[:1]
         body = result.to_dict()
         return types.CallToolResult(
             content=[types.TextContent(text=compact(body))], structured_content=body
+        )
+
+    def _memory_for(self, context: ServerRequestContext[Any]) -> "ReasoningMemory":
+        """Over HTTP, only as the request's token may see it."""
+        return (
+            cast("ReasoningMemory", context.request.state.memory)
+            if context.request
+            else self._open()
         )
 
     def _open(self) -> "ReasoningMemory":

@@ -3,6 +3,7 @@
 The core refuses such a call with its question, so nothing is locked while the person thinks.
 """
 
+import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -25,9 +26,14 @@ _FORM = {
 Attempt = Callable[[str | None], Awaitable[types.CallToolResult]]
 
 
-def seal() -> RequestStateBoundary:
-    """Binds the question that a client hands back to the tool and the arguments that raised it."""
-    return RequestStateBoundary(RequestStateSecurity.ephemeral(), default_audience=APP)
+def seal(key: str | None = None) -> RequestStateBoundary:
+    """Binds the question that a client hands back to the tool, arguments and token behind it."""
+
+    def token(context: ServerRequestContext[Any, Any]) -> str | None:
+        return str(context.request.state.memory.grant.name) if context.request else None
+
+    security = RequestStateSecurity(keys=[key or secrets.token_hex(32)], bind_principal=token)
+    return RequestStateBoundary(security, default_audience=APP)
 
 
 async def negotiate(
@@ -51,6 +57,8 @@ async def negotiate(
         form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
         requests: types.InputRequests = {_KEY: types.ElicitRequest(params=form)}
         return types.InputRequiredResult(input_requests=requests, request_state=question)
+    if context.request:  # over HTTP no connection lasts, so the answer could reach another replica
+        raise refusal
     try:
         answer = await context.session.elicit_form(question, _FORM, context.request_id)
     except MCPError:

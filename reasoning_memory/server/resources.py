@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import anyio.to_thread
@@ -22,12 +22,12 @@ _LATEST = 10
 
 
 class Resources:
-    def __init__(self, open_memory: Callable[[], "ReasoningMemory"]) -> None:
+    def __init__(self, open_memory: Callable[[Any], "ReasoningMemory"]) -> None:
         self._open = open_memory
 
-    async def list(self, *_: object) -> types.ListResourcesResult:
+    async def list(self, context: object, _: object) -> types.ListResourcesResult:
         guide = types.Resource(uri=_GUIDE, name="guide", title="Usage guide", mime_type=_MARKDOWN)
-        latest = await anyio.to_thread.run_sync(self._latest)
+        latest = await anyio.to_thread.run_sync(self._latest, context)
         records = (
             types.Resource(uri=f"{APP}://{kind}/{id}", name=id, title=title[:100], mime_type=_JSON)
             for kind, id, title in latest
@@ -48,13 +48,13 @@ class Resources:
         )
 
     async def read(
-        self, _: object, params: types.ReadResourceRequestParams
+        self, context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         if params.uri == _GUIDE:
             text, kind = guidance.read("usage-guide"), _MARKDOWN
         elif found := _RECORD.fullmatch(params.uri):
             text, kind = (
-                await anyio.to_thread.run_sync(self._record, found[1], found[2] or "0"),
+                await anyio.to_thread.run_sync(self._record, context, found[1], found[2] or "0"),
                 _JSON,
             )
         else:
@@ -62,10 +62,11 @@ class Resources:
         contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=kind)
         return types.ReadResourceResult(contents=[contents])
 
-    def _latest(self) -> tuple[tuple[str, str, str], ...]:
+    def _latest(self, context: object) -> tuple[tuple[str, str, str], ...]:
         try:
-            sessions = self._open().find(limit=_LATEST).results
-            memories = self._open().recall(limit=_LATEST).results
+            memory = self._open(context)
+            sessions = memory.find(limit=_LATEST, all_projects=bool(memory.grant)).results
+            memories = memory.recall(limit=_LATEST, all_projects=bool(memory.grant)).results
         except ReasoningMemoryError:  # the guide is still worth listing, and a tool will say why
             return ()
         return (
@@ -73,9 +74,9 @@ class Resources:
             *(("memories", memory.id, memory.summary) for memory in memories),
         )
 
-    def _record(self, id: str, offset: str) -> str:
+    def _record(self, context: object, id: str, offset: str) -> str:
         try:
-            return self._open().get(id=unquote(id), offset=int(offset)).to_json()
+            return self._open(context).get(id=unquote(id), offset=int(offset)).to_json()
         except ReasoningMemoryError as error:
             code = types.INTERNAL_ERROR if isinstance(error, StoreError) else types.INVALID_PARAMS
             raise MCPError(code, str(error)) from None

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reasoning_memory.store.database import Transaction, driver, sql
+from reasoning_memory.store import pgvectors
+from reasoning_memory.store.database import Transaction, sql, sql_many
 
 ALL_DOCUMENTS = ""  # the term that every document holds
 
@@ -30,6 +31,8 @@ class Entry(NamedTuple):
 
 
 _COLUMNS = ", ".join(Entry._fields[:-1])
+_FIELDS = "head, tags, labels, body"
+_ADD_TERMS = f"INSERT INTO document_terms (rowid, {_FIELDS}) VALUES (?, ?, ?, ?, ?)"
 
 
 def put(tx: Transaction, entries: Iterable[Entry]) -> None:
@@ -52,25 +55,19 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
                 id,
             )
             _drop_unused_vectors(tx, known[1])
-            old = sql(tx, "SELECT * FROM document_terms WHERE rowid = ?", id).fetchone()
-            counts.subtract(_distinct(old))
+            counts.subtract(_take_terms(tx, id))
         else:
             id = sql(
                 tx,
                 "INSERT INTO document (record_id, step_number, is_memory, is_captured, project_id,"
-                " audience, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                " audience, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
                 *key,
                 entry.is_memory,
                 entry.is_captured,
                 *state,
-            ).lastrowid
-        sql(
-            tx,
-            "REPLACE INTO document_terms (rowid, head, tags, labels, body) VALUES (?, ?, ?, ?, ?)",
-            id,
-            *entry.fields,
-        )
-        sql(tx, "REPLACE INTO change (document_id) VALUES (?)", id)
+            ).fetchone()[0]
+        sql(tx, _ADD_TERMS, id, *entry.fields)
+        _changed(tx, [id])
         counts.update(_distinct(entry.fields))
     for is_captured, counts in changes.items():
         _count_terms(tx, counts, is_captured)
@@ -78,33 +75,42 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
 
 def add_new(tx: Transaction, entries: Sequence[Entry]) -> None:
     """`put`, in bulk, for documents that are known to be new."""
-    last = sql(tx, "SELECT max(seq) FROM sqlite_sequence WHERE name = 'document'").fetchone()[0]
-    numbered = list(enumerate(entries, (last or 0) + 1))
-    driver(tx).executemany(
+    if tx.db.is_postgres:
+        reserved = sql(
+            tx, "SELECT nextval('document_id_seq') FROM generate_series(1, ?::int)", len(entries)
+        )
+        ids = [id for (id,) in reserved]
+    else:
+        last = (
+            sql(tx, "SELECT max(seq) FROM sqlite_sequence WHERE name = 'document'").fetchone()[0]
+            or 0
+        )
+        ids = list(range(last + 1, last + 1 + len(entries)))
+    numbered = list(zip(ids, entries, strict=True))
+    sql_many(
+        tx,
         f"INSERT INTO document (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(id, *entry[:-1]) for id, entry in numbered],
     )
-    driver(tx).executemany(
-        "INSERT INTO document_terms (rowid, head, tags, labels, body) VALUES (?, ?, ?, ?, ?)",
+    sql_many(
+        tx,
+        _ADD_TERMS,
         [(id, *entry.fields) for id, entry in numbered],
     )
-    driver(tx).executemany(
-        "REPLACE INTO change (document_id) VALUES (?)", [(id,) for id, _ in numbered]
-    )
+    _changed(tx, ids)
     for is_captured in (False, True):
         held = (_distinct(entry.fields) for entry in entries if entry.is_captured == is_captured)
         _count_terms(tx, Counter(chain.from_iterable(held)), is_captured)
 
 
 def everything(tx: Transaction) -> Iterator[Entry]:
-    query = f"SELECT {_COLUMNS}, t.* FROM document d JOIN document_terms t ON t.rowid = d.id"
+    query = f"SELECT {_COLUMNS}, {_FIELDS} FROM document d JOIN document_terms t ON t.rowid = d.id"
     for row in sql(tx, query):
         yield Entry._make((*row[:2], bool(row[2]), bool(row[3]), *row[4:-4], row[-4:]))
 
 
 def clear(tx: Transaction) -> None:
-    sql(tx, "REPLACE INTO change (document_id) SELECT id FROM document")
-    sql(tx, "DELETE FROM document")
+    _changed(tx, [id for (id,) in sql(tx, "DELETE FROM document RETURNING id").fetchall()])
     clear_keywords(tx)
 
 
@@ -113,24 +119,19 @@ def remove(tx: Transaction, record_id: str, steps: Collection[int] | None = None
     query = "SELECT id, step_number, is_captured, digest FROM document WHERE record_id = ?"
     for id, number, is_captured, digest in sql(tx, query, record_id).fetchall():
         if steps is None or number in steps:
-            old = sql(tx, "SELECT * FROM document_terms WHERE rowid = ?", id).fetchone()
-            _count_terms(tx, dict.fromkeys(_distinct(old), -1), is_captured)
-            sql(tx, "DELETE FROM document_terms WHERE rowid = ?", id)
+            _count_terms(tx, dict.fromkeys(_take_terms(tx, id), -1), is_captured)
             sql(tx, "DELETE FROM document WHERE id = ?", id)
-            sql(tx, "REPLACE INTO change (document_id) VALUES (?)", id)
+            _changed(tx, [id])
             _drop_unused_vectors(tx, digest)
 
 
 def retarget(tx: Transaction, record_id: str, target_id: str | None) -> None:
     """Set what the documents of one record bring up in recall."""
-    stale = "record_id = ?1 AND target_id IS NOT ?2"
-    sql(
-        tx,
-        f"REPLACE INTO change (document_id) SELECT id FROM document WHERE {stale}",
-        record_id,
-        target_id,
+    stale = "record_id = ?1 AND coalesce(target_id, '') != coalesce(?2, '')"
+    moved = sql(
+        tx, f"UPDATE document SET target_id = ?2 WHERE {stale} RETURNING id", record_id, target_id
     )
-    sql(tx, f"UPDATE document SET target_id = ?2 WHERE {stale}", record_id, target_id)
+    _changed(tx, [id for (id,) in moved.fetchall()])
 
 
 def clear_keywords(tx: Transaction) -> None:
@@ -142,17 +143,15 @@ def clear_keywords(tx: Transaction) -> None:
 def save_vectors(tx: Transaction, model: str, vectors: Mapping[str, NDArray[Any]]) -> None:
     """Store vectors by the digest of their text, unless that text has gone in the meantime."""
     for digest, vector in vectors.items():
-        sql(
-            tx,
-            "INSERT OR IGNORE INTO embedding (digest, model, vector)"
-            " SELECT digest, ?, ? FROM document WHERE digest = ? LIMIT 1",
-            model,
-            vector.astype(np.dtype("<f2")).tobytes(),
-            digest,
-        )
-        sql(
-            tx, "REPLACE INTO change (document_id) SELECT id FROM document WHERE digest = ?", digest
-        )
+        if ids := [id for (id,) in sql(tx, "SELECT id FROM document WHERE digest = ?", digest)]:
+            row = (digest, model, vector.astype(np.dtype("<f2")).tobytes())
+            sql(
+                tx,
+                "INSERT INTO embedding (digest, model, vector) VALUES (?, ?, ?) ON CONFLICT DO "
+                "NOTHING",
+                *row,
+            )
+            _changed(tx, ids)
 
 
 def count_pending(tx: Transaction, model: str | None) -> int:
@@ -164,18 +163,37 @@ def count_pending(tx: Transaction, model: str | None) -> int:
     return int(sql(tx, query, model).fetchone()[0])
 
 
+def _changed(tx: Transaction, ids: Sequence[int]) -> None:
+    """Move documents to the end of the log that other processes follow."""
+    if not ids:
+        return
+    among, listed = tx.db.among(ids)
+    sql(tx, f"DELETE FROM change WHERE document_id {among}", listed)
+    sql_many(tx, "INSERT INTO change (document_id) VALUES (?)", [(id,) for id in ids])
+    if tx.db.is_postgres:
+        pgvectors.attach(tx, ids)
+
+
+def _take_terms(tx: Transaction, id: int) -> set[str]:
+    old = sql(tx, f"SELECT {_FIELDS} FROM document_terms WHERE rowid = ?", id).fetchone()
+    sql(tx, "DELETE FROM document_terms WHERE rowid = ?", id)
+    return _distinct(old)
+
+
 def _distinct(fields: Sequence[str] | None) -> set[str]:
     return {ALL_DOCUMENTS, *" ".join(fields).split()} if fields else set()
 
 
 def _count_terms(tx: Transaction, changes: Mapping[str, int], is_captured: bool) -> None:
-    driver(tx).executemany(
+    sql_many(
+        tx,
         "INSERT INTO term (term, documents, captured) VALUES (?, ?, ?)"
         " ON CONFLICT (term) DO UPDATE SET documents = term.documents + excluded.documents,"
         " captured = term.captured + excluded.captured",
         [(term, 0, n) if is_captured else (term, n, 0) for term, n in changes.items() if n],
     )
-    driver(tx).executemany(
+    sql_many(
+        tx,
         "DELETE FROM term WHERE term = ? AND documents + captured <= 0",
         [(term,) for term, change in changes.items() if change < 0],
     )

@@ -30,7 +30,7 @@ class Document(Table, table=True):
     is_captured: bool  # a ledger's step
     project_id: int  # or EVERYWHERE
     audience: int = Field(sa_type=BigInteger)  # 0 for anyone, or a `subject_key` or `team_key`
-    target_id: str | None  # what a match brings up in recall, if anything
+    target_id: str | None = Field(index=True)  # what a match brings up in recall, if anything
     digest: str = Field(index=True)  # of the text that is embedded
 
 

@@ -74,3 +74,19 @@ class Unmirrored(Table, table=True):
 
     sequence: int = Field(default=None, primary_key=True)
     id: str = Field(unique=True)
+
+
+class Token(Table, table=True):
+    name: str = Field(primary_key=True)
+    digest: str = Field(unique=True)
+    read_only: bool
+    projects: list[str] = Field(sa_type=JSON)  # their uids; none means all
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class Secret(Table, table=True):
+    """A key that the replicas of one store share."""
+
+    name: str = Field(primary_key=True)
+    value: str

@@ -1,19 +1,17 @@
 """One process's copy of a model's vectors, kept level with the store and scanned exactly."""
 
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reasoning_memory.store.database import Transaction, sql
+from reasoning_memory.store.scopes import TRAIT_COLUMNS, TRAITS, Scope, Traits
 
 _ROWS_AT_ONCE = 2_000
-_FLAGS = ("exists", "embedded", "is_memory", "is_captured", "has_target", "to_memory")
-_TRAITS = np.dtype([*((flag, "?") for flag in _FLAGS), ("project", "i4"), ("audience", "i8")])
-
-Traits = NDArray[Any]
+_FILTERED_FIRST = 5  # times the documents wanted: most filters keep enough of the nearest
 
 
 class Matrix:
@@ -23,44 +21,36 @@ class Matrix:
         self.model = model
         self._on_removal = on_removal
         self._vectors = np.zeros((0, width), np.float32)
-        self._traits = np.zeros(0, _TRAITS)
+        self._traits = np.zeros(0, TRAITS)
         self._rows = 0
         self._sequence = 0
         self._lock = threading.Lock()
 
-    def scan(
-        self, tx: Transaction, queries: NDArray[np.float32]
-    ) -> tuple[list[NDArray[np.float32]], Traits]:
-        """Each query's cosine with every document, and the documents' traits to filter them by."""
+    def near(self, tx: Transaction, queries: NDArray[np.float32]) -> "Scan":
         with self._lock:
             self._catch_up(tx)
             vectors = self._vectors[: self._rows]
-            return [vectors @ query for query in queries], self._traits[: self._rows].copy()
+            return Scan(
+                tx, [vectors @ query for query in queries], self._traits[: self._rows].copy()
+            )
 
-    def pending(
-        self, tx: Transaction, among: Callable[[Traits], NDArray[np.bool_]] | None = None
-    ) -> list[int]:
-        """The documents that have no vector yet, oldest first."""
+    def pending(self, tx: Transaction, scope: Scope | None = None) -> list[int]:
         with self._lock:
             self._catch_up(tx)
             traits = self._traits[: self._rows]
-            wanted = among(traits) if among else True
-            ids: list[int] = np.flatnonzero(
-                traits["exists"] & ~traits["embedded"] & wanted
-            ).tolist()
-            return ids
+            ids = np.flatnonzero(traits["exists"] & ~traits["embedded"])
+            wanted: list[int] = (ids[scope.kinds(traits[ids])] if scope else ids).tolist()
+            return wanted
 
     def _catch_up(self, tx: Transaction) -> None:
         changes = sql(
             tx,
-            """
+            f"""
             SELECT sequence, document_id, vector, id IS NOT NULL, vector IS NOT NULL,
-                   coalesce(is_memory, 0), coalesce(is_captured, 0), target_id IS NOT NULL,
-                   coalesce(target_id GLOB 'mem_*', 0), coalesce(project_id, 0),
-                   coalesce(audience, 0)
+                {TRAIT_COLUMNS}
             FROM change
-            LEFT JOIN document ON id = document_id
-            LEFT JOIN embedding ON embedding.digest = document.digest AND model = ?
+            LEFT JOIN document d ON id = document_id
+            LEFT JOIN embedding ON embedding.digest = d.digest AND model = ?
             WHERE sequence > ? ORDER BY sequence
             """,
             self.model,
@@ -68,10 +58,11 @@ class Matrix:
         )
         while rows := changes.fetchmany(_ROWS_AT_ONCE):
             self._grow(sql(tx, "SELECT max(document_id) + 1 FROM change").fetchone()[0])
-            if gone := [row[1] for row in rows if not row[2] and self._traits[row[1]]["embedded"]]:
+            bare = np.array([row[1] for row in rows if not row[2]], np.intp)
+            if (gone := bare[self._traits["embedded"][bare]]).size:
                 self._vectors[gone] = 0
                 self._on_removal()
-            self._traits[[row[1] for row in rows]] = np.array([row[3:] for row in rows], _TRAITS)
+            self._traits[[row[1] for row in rows]] = np.array([row[3:] for row in rows], TRAITS)
             embedded = [row for row in rows if row[2]]
             vectors = np.frombuffer(b"".join(row[2] for row in embedded), "<f2")
             self._vectors[[row[1] for row in embedded]] = vectors.reshape(
@@ -85,5 +76,45 @@ class Matrix:
             vectors = np.zeros((rows * 2, self._vectors.shape[1]), np.float32)
             vectors[: self._rows] = self._vectors[: self._rows]
             self._vectors = vectors
-            self._traits = np.append(self._traits, np.zeros(rows * 2 - len(self._traits), _TRAITS))
+            self._traits = np.append(self._traits, np.zeros(rows * 2 - len(self._traits), TRAITS))
         self._rows = max(self._rows, rows)
+
+
+class Scan(NamedTuple):
+    """Each query's cosine with every document."""
+
+    tx: Transaction
+    rows: list[NDArray[np.float32]]
+    traits: Traits
+
+    def rankings(self, scope: Scope, count: int) -> list[list[int]]:
+        allowed = np.flatnonzero(self.traits["embedded"] & scope.mask(self.traits))
+        if not scope.is_filtered:
+            return [_highest(row, allowed, count) for row in self.rows]
+        nearest = [_highest(row, allowed, count * _FILTERED_FIRST) for row in self.rows]
+        passing = self._passing(scope, {id for ranking in nearest for id in ranking})
+        rankings = [[id for id in ranking if id in passing][:count] for ranking in nearest]
+        if all(len(ranking) == count for ranking in rankings):
+            return rankings
+        allowed = allowed[np.isin(allowed, list(self._passing(scope, None)))]
+        return [_highest(row, allowed, count) for row in self.rows]
+
+    def cosines(self, ids: Collection[int]) -> dict[int, list[float]]:
+        embedded = self.traits["embedded"]
+        known = (id for id in ids if id < len(embedded) and embedded[id])
+        return {id: [float(row[id]) for row in self.rows] for id in known}
+
+    def _passing(self, scope: Scope, ids: Collection[int] | None) -> set[int]:
+        where, values = scope.where(self.tx, few=ids is not None)
+        query = f"SELECT d.id FROM document d WHERE {where}"
+        if ids is not None:
+            among, listed = self.tx.db.among(ids)
+            query, values = f"{query} AND d.id {among}", [*values, listed]
+        return {id for (id,) in sql(self.tx, query, *values)}
+
+
+def _highest(cosines: NDArray[np.float32], allowed: NDArray[np.intp], count: int) -> list[int]:
+    if len(allowed) > count:
+        allowed = allowed[np.argpartition(cosines[allowed], -count)[-count:]]
+    ids: list[int] = allowed[np.lexsort((allowed, cosines[allowed]))[::-1]].tolist()
+    return ids

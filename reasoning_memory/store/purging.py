@@ -5,17 +5,21 @@ from contextlib import suppress
 from reasoning_memory.errors import StoreError
 from reasoning_memory.store.database import BUSY_SECONDS, Database, Transaction, sql
 from reasoning_memory.store.local_tables import Purge
+from reasoning_memory.store.sqlite import SqliteDatabase
 
 _READERS = 2.0  # seconds to wait for other processes' reads to end
 
 
 def request(tx: Transaction) -> None:
     """Note the debt in the transaction that deletes, so that no crash can lose it."""
-    tx.add(Purge())
+    if not tx.db.is_postgres:  # which promises only that the rows are deleted
+        tx.add(Purge())
 
 
 def finish(db: Database, *, waits: bool = False) -> bool:
     """True if nothing is owed any more. A long read elsewhere, or a full disk, can put that off."""
+    if not isinstance(db, SqliteDatabase):
+        return True
     with db.read() as tx:
         latest, is_compacted = sql(tx, "SELECT max(id), min(compacted) FROM purge").fetchone()
     db.may_owe_a_purge = latest is not None

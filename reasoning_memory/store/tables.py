@@ -16,6 +16,10 @@ def part_of(parent: str, **options: Any) -> Any:
     return Field(foreign_key=parent, ondelete="CASCADE", **options)
 
 
+class Signed(Table):
+    token: str | None = None  # the name of the HTTP token that wrote it
+
+
 class Project(Table, table=True):
     id: int = Field(default=None, primary_key=True)
     uid: str = Field(unique=True)  # by which exports know it
@@ -33,7 +37,7 @@ class ProjectAlias(Table, table=True):
     project_id: int = part_of("project.id", index=True)
 
 
-class Session(Table, table=True):
+class Session(Signed, table=True):
     __table_args__ = (
         Index("ix_session_idle", "status", "last_active_at"),
         Index("ix_session_latest", "project_id", "last_active_at"),
@@ -66,7 +70,7 @@ class Session(Table, table=True):
         return self.origin == "captured"
 
 
-class Step(Table, table=True):
+class Step(Signed, table=True):
     session_id: str = part_of("session.id", primary_key=True)
     number: int = Field(primary_key=True)
     kind: str
@@ -90,7 +94,7 @@ class State(Table, table=True):
     json_schema: dict[str, Any] | None = Field(default=None, sa_type=JSON)
 
 
-class SessionEvent(Table, table=True):
+class SessionEvent(Signed, table=True):
     """A change of a session's state or status. With the steps, these make its trail."""
 
     __tablename__ = "session_event"
@@ -135,7 +139,7 @@ class SnapshotMemory(Table, table=True):
     worded_at: datetime  # which finds the wording even after a merge has renumbered it
 
 
-class Memory(Table, table=True):
+class Memory(Signed, table=True):
     __table_args__ = (
         Index("ix_memory_latest", "project_id", "created_at"),
         Index("ix_memory_standing", "standing"),
@@ -147,7 +151,6 @@ class Memory(Table, table=True):
             "project_id",
             "scope",
             "category",
-            "tag_keys",
             "id",
         ),
         Index("ix_memory_fading", "status", "confirmed_at"),
@@ -204,6 +207,7 @@ class Revision(Table, table=True):
     context: str
     category: str
     tags: list[str] = Field(sa_type=JSON)
+    token: str | None = None
     worded_at: datetime
     replaced_at: datetime
 
@@ -221,7 +225,7 @@ class Citation(Table, table=True):
     head: str | None = None
 
 
-class Link(Table, table=True):
+class Link(Signed, table=True):
     memory_id: str = part_of("memory.id", primary_key=True)
     other_id: str = part_of("memory.id", primary_key=True, index=True)
     relation: str
@@ -257,7 +261,7 @@ class Alias(Table, table=True):
     record_id: str = Field(index=True)
 
 
-class Usage(Table, table=True):
+class Usage(Signed, table=True):
     """A memory was shown to a session, told again, or given a verdict."""
 
     id: int = Field(default=None, primary_key=True)

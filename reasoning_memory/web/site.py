@@ -50,6 +50,7 @@ def serve(settings: Settings, port: int, *, opens_browser: bool) -> None:
             f"Port {port} cannot be used: {error.strerror}. Leave --port out."
         ) from None
     with listener, ReasoningMemory(settings, agent=user_name(), is_person=True) as memory:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
         url = f"http://{_HOST}:{port}/?token={token}"
         print(url, flush=True)

@@ -1,6 +1,8 @@
 """Hit and alarm rates through the tools, over stdio. docs/benchmarks.md has the method.
 
 python -m tests.benchmarks.quality DATA [--model NAME] [PART ...]
+
+Under scripts/with-postgres, the stores are on PostgreSQL.
 """
 
 import argparse
@@ -20,6 +22,7 @@ import anyio
 from reasoning_memory.evaluation import sets
 from reasoning_memory.evaluation.measures import Outcome, figures
 from reasoning_memory.hooks import channel
+from tests import cluster
 from tests.benchmarks import errors
 from tests.harness import Clock, cli, connect, ids, spawn
 
@@ -36,9 +39,9 @@ def read(data, name):
 @asynccontextmanager
 async def loaded(labelled, model):
     """An agent on a new store that holds a set, and our id for each of the set's own."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, cluster.database() as store:
         settings = {
-            "REASONING_MEMORY_DB": f"{scratch}/memory.db",
+            "REASONING_MEMORY_DB": store or f"{scratch}/memory.db",
             "REASONING_MEMORY_PROJECT": sets.PROJECT,
         }
         async with spawn(

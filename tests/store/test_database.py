@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 
 from reasoning_memory import StoreError
 from reasoning_memory.store import database, migrations
-from reasoning_memory.store.database import Database
+from reasoning_memory.store.database import open_store
 from reasoning_memory.store.schema import METADATA
 
 
@@ -25,7 +25,7 @@ def files(folder):
 
 def test_the_migrations_build_exactly_the_tables():
     assert ScriptDirectory(str(migrations.FOLDER)).get_current_head() == database.SCHEMA_VERSION
-    with closing(Database(":memory:")) as db, db.read() as tx:
+    with closing(open_store(":memory:")) as db, db.read() as tx:
         ours = {"include_name": lambda name, *_: not (name or "").startswith("document_terms")}
         assert (
             compare_metadata(MigrationContext.configure(tx.connection(), opts=ours), METADATA) == []
@@ -48,7 +48,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, journal):
         file.write_text("a shopping list\n" * 50, encoding="utf-8")
     before = files(tmp_path)
     with pytest.raises(StoreError, match="left untouched"):
-        Database(str(file))
+        open_store(str(file))
     assert files(tmp_path) == before
 
 
@@ -59,7 +59,7 @@ def test_a_newer_store_stops_a_running_writer_and_is_refused_by_a_new_one(memory
     memory.close()
     before = files(store_file.parent)
     with pytest.raises(StoreError, match="Upgrade"):
-        Database(str(store_file))
+        open_store(str(store_file))
     assert files(store_file.parent) == before
 
 
@@ -87,10 +87,10 @@ def test_a_migration_backs_up_first_and_keeps_the_records(
 
 def test_a_folder_or_an_impossible_path_says_what_to_do(tmp_path):
     with pytest.raises(StoreError, match="is a folder"):
-        Database(str(tmp_path))
+        open_store(str(tmp_path))
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match="can be written"):
-        Database(str(tmp_path / "file" / "memory.db"))
+        open_store(str(tmp_path / "file" / "memory.db"))
 
 
 def test_the_index_after_edits_equals_one_rebuilt_from_the_records(memory, store_file):

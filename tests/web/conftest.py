@@ -1,14 +1,12 @@
 import shutil
-import socket
-import threading
 from pathlib import Path
 
 import pytest
-import uvicorn
 from playwright.sync_api import sync_playwright
 
 from reasoning_memory import ReasoningMemory, Settings
 from reasoning_memory.web.site import application
+from tests.harness import in_a_thread
 
 
 @pytest.fixture(scope="module")
@@ -28,18 +26,10 @@ def browser():
 def url(clock):
     """The page, served from this process so that it shares the test's clock."""
     with (
-        socket.create_server(("127.0.0.1", 0)) as listener,
         ReasoningMemory(Settings.load(), is_person=True, clock=clock) as person,
+        in_a_thread(lambda port: application(person, port, "open")) as address,
     ):
-        port = listener.getsockname()[1]
-        server = uvicorn.Server(
-            uvicorn.Config(application(person, port, "open"), log_level="error")
-        )
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        yield f"http://127.0.0.1:{port}"
-        server.should_exit = True
-        thread.join()
+        yield address
 
 
 @pytest.fixture

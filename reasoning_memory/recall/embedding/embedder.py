@@ -5,10 +5,9 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import Timeout
 from sqlmodel import col, select
 
 from reasoning_memory.errors import ModelError, ReasoningMemoryError, StoreError
@@ -17,10 +16,10 @@ from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.encoder import release_freed_memory
 from reasoning_memory.recall.embedding.models import Model, Source
 from reasoning_memory.store import index
-from reasoning_memory.store.candidates import Scope
+from reasoning_memory.store.candidates import Vectors, vectors_of
 from reasoning_memory.store.database import Database
 from reasoning_memory.store.index_tables import Document
-from reasoning_memory.store.matrix import Matrix
+from reasoning_memory.store.scopes import Scope
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class Embedder:
 
     def __init__(self, db: Database, source: Source, model_dir: Path, *, background: bool) -> None:
         self.source = source
-        self.loaded: tuple[Model, Matrix] | None = None
+        self.loaded: tuple[Model, Vectors] | None = None
         self.problem: str | None = None
         self._db = db
         self._model_dir = model_dir
@@ -71,12 +70,12 @@ class Embedder:
         if self._worker.is_alive():
             self._wanted.set()
 
-    def load(self, *, progress: bool = False) -> tuple[Model, Matrix]:
+    def load(self, *, progress: bool = False) -> tuple[Model, Vectors]:
         with self._loading:
             try:
                 if not self.loaded:
                     model = models.load(self.source, self._model_dir, progress=progress)
-                    matrix = Matrix(model.identity, model.width, self.clear_caches)
+                    matrix = vectors_of(self._db, model.identity, model.width, self.clear_caches)
                     self.loaded, self.problem = (model, matrix), None
                 return self.loaded
             except ModelError as error:
@@ -86,7 +85,7 @@ class Embedder:
                 self._settled.set()
 
     @contextmanager
-    def searching(self) -> Iterator[tuple[Model, Matrix] | None]:
+    def searching(self) -> Iterator[tuple[Model, Vectors] | None]:
         """The model, if it can be had promptly. Background work pauses until the block ends."""
         with self._counting:
             self._searches += 1
@@ -123,9 +122,10 @@ class Embedder:
     ) -> int:
         """Embed the whole backlog. Only one process of a store does so at a time."""
         done = 0
-        lock = self._db.lock(self.load()[0].identity)
-        with lock.acquire(blocking=wait) if lock else nullcontext():
-            while not self._closed.is_set():
+        if not self.pending():
+            return 0
+        with self._db.exclusively(self.load()[0].identity, wait=wait) as is_ours:
+            while is_ours and not self._closed.is_set():
                 self._give_way()
                 with self._embedding:
                     if not (pending := self.pending()):
@@ -137,7 +137,7 @@ class Embedder:
 
     def pending(self, scope: Scope | None = None) -> list[int]:
         with self._db.read() as tx:
-            return self.load()[1].pending(tx, scope.kinds if scope else None)
+            return self.load()[1].pending(tx, scope)
 
     def clear_caches(self) -> None:
         """They are keyed by text, which may have been erased."""
@@ -173,8 +173,6 @@ class Embedder:
                 self._closed.wait(_QUIET)  # lets the reply to the call that woke us go out first
             try:
                 self.drain(wait=False)
-            except Timeout:
-                self.pending()  # another server has the backlog; just load what it has done
             except ReasoningMemoryError as error:
                 logger.warning("%s", error)
             except Exception as error:

@@ -54,6 +54,7 @@ def upgrade() -> None:
         ["project_id", "is_captured", "step_number", "target_id", "audience"],
     )
     op.create_index("ix_document_record_id", "document", ["record_id"])
+    op.create_index("ix_document_target_id", "document", ["target_id"])
     op.create_table(
         "embedding",
         sa.Column("digest", sa.String(), nullable=False),
@@ -80,12 +81,29 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "secret",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "term",
         sa.Column("term", sa.String(), nullable=False),
         sa.Column("documents", sa.Integer(), nullable=False),
         sa.Column("captured", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("term"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "token",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("projects", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(timezone=True)),
+        sa.PrimaryKeyConstraint("name"),
+        sa.UniqueConstraint("digest"),
     )
     op.create_table(
         "unmirrored",
@@ -126,6 +144,7 @@ def upgrade() -> None:
     op.create_index("ix_project_alias_project_id", "project_alias", ["project_id"])
     op.create_table(
         "session",
+        sa.Column("token", sa.String()),
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("origin", sa.String(), nullable=False),
@@ -175,6 +194,7 @@ def upgrade() -> None:
     op.create_index("ix_conversation_ledger_id", "conversation", ["ledger_id"])
     op.create_table(
         "memory",
+        sa.Column("token", sa.String()),
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("session_id", sa.String()),
@@ -220,7 +240,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_memory_listed",
         "memory",
-        ["status", "created_at", "project_id", "scope", "category", "tag_keys", "id"],
+        ["status", "created_at", "project_id", "scope", "category", "id"],
     )
     op.create_index("ix_memory_session_id", "memory", ["session_id"])
     op.create_index("ix_memory_standing", "memory", ["standing"])
@@ -230,6 +250,7 @@ def upgrade() -> None:
     op.create_index("ix_memory_useful", "memory", ["times_used"])
     op.create_table(
         "session_event",
+        sa.Column("token", sa.String()),
         sa.Column("session_id", sa.String(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("after_step", sa.Integer(), nullable=False),
@@ -271,6 +292,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "step",
+        sa.Column("token", sa.String()),
         sa.Column("session_id", sa.String(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
@@ -300,6 +322,7 @@ def upgrade() -> None:
     op.create_index("ix_citation_path", "citation", ["path"])
     op.create_table(
         "link",
+        sa.Column("token", sa.String()),
         sa.Column("memory_id", sa.String(), nullable=False),
         sa.Column("other_id", sa.String(), nullable=False),
         sa.Column("relation", sa.String(), nullable=False),
@@ -330,6 +353,7 @@ def upgrade() -> None:
         sa.Column("context", sa.String(), nullable=False),
         sa.Column("category", sa.String(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("token", sa.String()),
         sa.Column("worded_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("replaced_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["memory_id"], ["memory.id"], ondelete="CASCADE"),
@@ -359,6 +383,7 @@ def upgrade() -> None:
     op.create_index("ix_snapshot_memory_memory_id", "snapshot_memory", ["memory_id"])
     op.create_table(
         "usage",
+        sa.Column("token", sa.String()),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("memory_id", sa.String(), nullable=False),
         sa.Column("session_id", sa.String()),
@@ -371,8 +396,33 @@ def upgrade() -> None:
     )
     op.create_index("ix_usage_memory_id", "usage", ["memory_id"])
     op.create_index("ix_usage_session_id", "usage", ["session_id"])
-    # Our analyser has made the terms already, so FTS5 must split on spaces and nothing else.
+    # Our analyser has made the terms already, so either index must split on spaces alone.
+    if op.get_bind().dialect.name == "postgresql":
+        _postgres_index()
+        return
     op.execute(
         "CREATE VIRTUAL TABLE document_terms USING fts5"
         """(head, tags, labels, body, tokenize="ascii tokenchars ':-./_+#'")"""
     )
+
+
+def _postgres_index() -> None:
+    for statement in (
+        'ALTER TABLE term ALTER term TYPE text COLLATE "C"',
+        """CREATE TABLE document_terms (
+            rowid integer PRIMARY KEY, head text, tags text, labels text, body text,
+            terms text[] GENERATED ALWAYS AS (
+                string_to_array(head || ' ' || tags || ' ' || labels || ' ' || body, ' ')
+            ) STORED
+        )""",
+        "CREATE INDEX ON document_terms USING gin (terms) WITH (fastupdate = off)",
+        """CREATE TABLE document_vector (
+            document_id integer REFERENCES document ON DELETE CASCADE,
+            model text, digest text NOT NULL, vector halfvec NOT NULL,
+            PRIMARY KEY (document_id, model)
+        )""",
+        "ALTER TABLE document_vector ALTER vector SET STORAGE PLAIN",
+        """CREATE INDEX document_vector_near ON document_vector
+            USING hnsw ((vector::halfvec(384)) halfvec_ip_ops) WHERE vector_dims(vector) = 384""",
+    ):
+        op.execute(statement)

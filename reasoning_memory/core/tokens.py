@@ -1,0 +1,114 @@
+"""The tokens that HTTP clients must present. Only a digest of each is stored."""
+
+import hashlib
+import secrets
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from reasoning_memory.core import projects
+from reasoning_memory.core.call import Call, Grant
+from reasoning_memory.core.fields import Name, Place, Request
+from reasoning_memory.core.requests import Nothing
+from reasoning_memory.core.results import Part, Unbounded
+from reasoning_memory.errors import InvalidInput, NotFound
+from reasoning_memory.store.database import Database, Transaction
+from reasoning_memory.store.local_tables import Secret, Token
+from reasoning_memory.store.tables import Project
+
+PREFIX = "rmem_"
+
+
+class NamedToken(Request):
+    name: Name
+
+
+class NewToken(NamedToken):
+    read_only: bool = False
+    projects: list[Annotated[Place, Field(min_length=1)]] = []
+
+
+class TokenView(Part):
+    name: str
+    access: str
+    projects: list[str] = []  # none: all
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class Tokens(Unbounded):
+    results: list[TokenView]
+    token: str | None = None  # shown once, when it is made
+
+
+def create(call: Call, request: NewToken) -> Tokens:
+    secret = PREFIX + secrets.token_hex(32)
+    places = [projects.locate(call, name) for name in request.projects]
+    with call.write() as tx:
+        if (earlier := tx.get(Token, request.name)) and not earlier.revoked_at:
+            raise InvalidInput(
+                f"There is a token {request.name!r}. Revoke it, or use another name."
+            )
+        uids = [tx.get_one(Project, projects.ensure(call, tx, place)).uid for place in places]
+        token = Token(
+            name=request.name,
+            digest=_digest(secret),
+            read_only=request.read_only,
+            projects=uids,
+            created_at=call.now,
+            revoked_at=None,
+        )
+        return Tokens(results=[_view(tx, tx.merge(token))], token=secret)
+
+
+def listing(call: Call, _: Nothing) -> Tokens:
+    with call.db.read() as tx:
+        found = tx.exec(select(Token).order_by(col(Token.name))).all()
+        return Tokens(results=[_view(tx, token) for token in found])
+
+
+def revoke(call: Call, request: NamedToken) -> Tokens:
+    with call.write() as tx:
+        if not (token := tx.get(Token, request.name)):
+            raise NotFound(f"There is no token {request.name!r}. `token list` shows them.")
+        token.revoked_at = token.revoked_at or call.now
+        return Tokens(results=[_view(tx, token)])
+
+
+def grant(db: Database, secret: str) -> Grant | None:
+    """Looked up for every request, so that revoking takes effect at once on every replica."""
+    with db.read() as tx:
+        token = tx.exec(select(Token).filter_by(digest=_digest(secret), revoked_at=None)).first()
+        if not token:
+            return None
+        return Grant(
+            token.name, token.read_only, frozenset(_ids(tx, token)) if token.projects else None
+        )
+
+
+def approval_key(db: Database) -> str:
+    with db.write() as tx:
+        key = tx.get(Secret, "approvals") or Secret(name="approvals", value=secrets.token_hex(32))
+        tx.add(key)
+        return key.value
+
+
+def _ids(tx: Transaction, token: Token) -> list[int]:
+    return list(tx.exec(select(Project.id).where(col(Project.uid).in_(token.projects))))
+
+
+def _view(tx: Transaction, token: Token) -> TokenView:
+    names = [projects.label(tx, id) for id in _ids(tx, token)]
+    return TokenView(
+        name=token.name,
+        access="revoked" if token.revoked_at else "read-only" if token.read_only else "read-write",
+        projects=names or ["(no longer there)"] * bool(token.projects),
+        created_at=token.created_at,
+        revoked_at=token.revoked_at,
+    )
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,171 @@
+"""The default store: one SQLite file, opened safely."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import QueuePool, StaticPool, create_engine
+
+from reasoning_memory.errors import DamagedStore, StoreError
+from reasoning_memory.settings import IN_MEMORY
+from reasoning_memory.store import database
+from reasoning_memory.store.database import (
+    BUSY_SECONDS,
+    Database,
+    refuse_if_newer,
+    sql,
+)
+
+APPLICATION_ID = 0x524D454D  # "RMEM", in the file's header
+
+_ADVICE = {
+    "BUSY": "Another program is holding it locked. Try again when that has finished.",
+    "CORRUPT": "It is damaged. Run `reasoning-memory restore` on a backup, or move it aside.",
+    "FULL": "Free some disk space, then try again.",
+    "NOTADB": "It is not a reasoning-memory store, and was left untouched. Set DB to another path.",
+}
+
+
+class SqliteDatabase(Database):
+    driver_error = sqlite3.Error
+    _begin_reading, _begin_writing = "BEGIN", "BEGIN IMMEDIATE"
+
+    def __init__(self, location: str) -> None:
+        path = None if location == IN_MEMORY else Path(location)
+        pool: dict[str, Any] = {"poolclass": QueuePool, "max_overflow": -1, "pool_use_lifo": True}
+        engine = create_engine(
+            "sqlite://", creator=self._connect, **pool if path else {"poolclass": StaticPool}
+        )
+        super().__init__(location, engine)
+        self.path = path
+        with self._explained():
+            if path:
+                self._open_file(path)
+            else:
+                self._reading = self._writing  # it is a single connection
+                self._migrate()
+
+    def execute(self, connection: Any, statement: str, parameters: Sequence[object]) -> Any:
+        return connection.execute(statement, parameters)
+
+    def execute_many(
+        self, connection: Any, statement: str, rows: Iterable[Sequence[object]]
+    ) -> None:
+        connection.executemany(statement, rows)
+
+    def among(self, values: Iterable[object]) -> tuple[str, object]:
+        return "IN (SELECT value FROM json_each(?))", json.dumps(list(values))
+
+    def back_up(self, file: Path) -> None:
+        with self.read() as tx:
+            _back_up(tx.driver, file)
+
+    def check(self, *, thoroughly: bool = False) -> None:
+        pragma = "integrity_check" if thoroughly else "quick_check"
+        with self.read() as tx:
+            verdict = sql(tx, f"PRAGMA {pragma}(1)").fetchone()[0]
+        if verdict != "ok":
+            raise DamagedStore(f"The store {self.location} failed its check. {_ADVICE['CORRUPT']}")
+        super().check()
+
+    @contextmanager
+    def alone(self, seconds: float) -> Iterator[sqlite3.Connection]:
+        """A connection outside any transaction, which waits that long for other processes."""
+        with self._writing, self._explained(), closing(self._connect()) as connection:
+            connection.execute(f"PRAGMA busy_timeout={int(seconds * 1000)}")
+            yield connection
+
+    @contextmanager
+    def exclusively(self, purpose: str, *, wait: bool = True) -> Iterator[bool]:
+        lock = FileLock(f"{self.path}.{purpose}.lock", mode=0o600)
+        try:
+            with self._explained(Timeout):
+                held = lock.acquire(blocking=wait) if self.path else nullcontext()
+        except Timeout:
+            yield False
+            return
+        with held:
+            yield True
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.location, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        for pragma in ("foreign_keys=ON", "secure_delete=ON", "synchronous=FULL"):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    def _open_file(self, path: Path) -> None:
+        if path.is_dir():
+            raise StoreError(f"{path} is a folder. Set DB to a file, such as {path / 'memory.db'}.")
+        if (
+            path.exists()
+            and _schema_version(path) == database.SCHEMA_VERSION
+            and _is_in_wal_mode(path)
+        ):
+            return
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.exclusively("setup"):
+            path.touch(mode=0o600)
+            version = _schema_version(path)  # another process may have got here first
+            with closing(self._connect()) as connection:
+                if not version:
+                    path.chmod(0o600)
+                elif version != database.SCHEMA_VERSION:
+                    _back_up(connection, path.with_name(f"{path.name}.{version}.backup"))
+                connection.execute("PRAGMA journal_mode=WAL")
+            if version != database.SCHEMA_VERSION:
+                self._migrate()
+
+    def _migrate(self) -> None:
+        from reasoning_memory.store import migrations
+
+        with self._transaction(self._begin_writing) as tx:
+            sql(tx, f"PRAGMA application_id={APPLICATION_ID}")
+            migrations.upgrade(tx.connection(), database.SCHEMA_VERSION)
+            tx.commit()
+
+    def _explain(self, cause: BaseException) -> StoreError:
+        name = getattr(cause, "sqlite_errorname", "").removeprefix("SQLITE_").split("_")[0]
+        advice = _ADVICE.get(name, "Check that its folder can be written and has free space.")
+        kind = DamagedStore if name in ("CORRUPT", "NOTADB") else StoreError
+        return kind(f"The store {self.location} failed: {cause}. {advice}")
+
+
+def _schema_version(path: Path) -> str | None:
+    """The version of a store, or None for an empty file. Refuses what we must not touch."""
+    # Closing a read-write connection would fold another program's log into its file, and a
+    # read-only one would leave a log behind where there was none.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    with closing(sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True)) as connection:
+        owner, tables = connection.execute(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        ).fetchone()
+        if not owner and not tables:
+            return None
+        if owner != APPLICATION_ID:
+            raise StoreError(
+                f"{path} is another program's database, and was left untouched. "
+                "Set DB to another path."
+            )
+        version: str = connection.execute(database.VERSION_QUERY).fetchone()[0]
+    refuse_if_newer(str(path), version)
+    return version
+
+
+def _is_in_wal_mode(path: Path) -> bool:
+    """A backup that someone has put in the store's place is not."""
+    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as connection:
+        return bool(connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal")
+
+
+def _back_up(connection: sqlite3.Connection, copy: Path) -> None:
+    copy.touch(mode=0o600)
+    with closing(sqlite3.connect(copy)) as destination:
+        connection.backup(destination)
+        destination.execute("PRAGMA journal_mode=DELETE")
