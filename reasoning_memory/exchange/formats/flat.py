@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from reasoning_memory.core import citations, portable, topics, wording
 from reasoning_memory.core.fields import MAX_TEXT
@@ -60,7 +61,7 @@ def from_fields(value: Any, source: Source, dates: Dates) -> portable.Memory:
             return ""
         if isinstance(found := given[name], dict | list):
             raise ValueError(f"`{name}` is not text")
-        return str(found).strip()
+        return str(found).strip().rstrip("\0")
 
     if (status := text("status").lower() or "active") not in _STATUSES:
         raise ValueError(f"`status` is not one of {', '.join(_STATUSES)}")
@@ -76,8 +77,8 @@ def from_fields(value: Any, source: Source, dates: Dates) -> portable.Memory:
         dates.read(text("createdat")) if text("createdat") else None,
         dates.read(text("updatedat")) if text("updatedat") else None,
         id=text("id"),
-        session_id=text("sessionid"),
-        project=text("project"),
+        session_id=normalize("NFC", text("sessionid")),
+        project=normalize("NFC", text("project")),
         agent=text("agent"),
         scope=text("scope").lower(),
         subject=text("subject"),
