@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import branches, freshness, projects, records
+from reasoning_memory.core import branches, freshness, marks, projects, records
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.checkouts import Checkout
 from reasoning_memory.core.freshness import Cited
@@ -30,6 +30,7 @@ def cite(call: Call, tx: Transaction, memory: Memory, references: Sequence[str])
     """Make these the memory's citations. One that cannot be read is kept, but never checked."""
     checkout = projects.checkout(call, tx, memory.project_id) if references else None
     cited = [_take(call, checkout, parse(text, _root(checkout))) for text in references if text]
+    marks.note(memory, "citations", cited, call.now)
     save(tx, memory, cited)
 
 
@@ -70,6 +71,7 @@ def renew(call: Call, tx: Transaction, memory: Memory) -> None:
                 call.warn(f"The lines of {cited} were not found again. Send `files` to narrow it.")
             moved = Cited(now.path or "", cited.symbol, now.lines)
             renewed.append(_take(call, checkout, moved) if now.path else cited)
+    marks.note(memory, "citations", renewed, call.now)
     save(tx, memory, renewed)
 
 

@@ -38,9 +38,9 @@ def snapshot(call: Call, request: SessionSnapshot) -> Frozen:
         if request.session_id:
             session = records.unarchived(call, tx, request.session_id)
             return _header(tx, _freeze(call, tx, session), session)
-        if not (frozen := tx.get(Snapshot, (request.snapshot_id or "").lower())):
+        frozen = tx.get(Snapshot, (request.snapshot_id or "").lower())
+        if not frozen or not call.may_see(session := tx.get_one(Session, frozen.session_id)):
             raise NotFound("No snapshot has that id. Send one that `session_snapshot` returned.")
-        session = records.session(call, tx, frozen.session_id, reads=True)
         if request.fork:
             result = _header(tx, frozen, _fork(call, tx, frozen, session))
             result.status = "in_progress"

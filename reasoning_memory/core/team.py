@@ -34,7 +34,7 @@ from reasoning_memory.core.toolset_results import Shared, TeamState
 from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
 from reasoning_memory.store.database import Transaction, sql
 from reasoning_memory.store.local_tables import Copy
-from reasoning_memory.store.tables import Memory, Project, ProjectAlias, Revision, Session
+from reasoning_memory.store.tables import Memory, Project, ProjectAlias, Session
 from reasoning_memory.textfiles import write_atomically
 
 _PERSONAL = ("pii", "financial", "health", "legal")
@@ -147,12 +147,10 @@ def _place(call: Call, tx: Transaction, request: Request) -> Place | None:
 def _by_id(tx: Transaction, project: Project, files: Sequence[TeamFile]) -> dict[str, TeamFile]:
     """Less those that only repeat a memory which this store has shared."""
     ids = [file.id for file in files]
+    shared = select(Memory.id, Memory.summary, Memory.context).where(col(Memory.id).in_(ids))
     own = {
         (id, wording.plain(summary), wording.plain(context))
-        for table, key in ((Memory, Memory.id), (Revision, Revision.memory_id))
-        for id, summary, context in tx.exec(
-            select(key, col(table.summary), col(table.context)).where(col(key).in_(ids))
-        )
+        for id, summary, context in tx.exec(shared)
     }
     return {
         derived_id(records.MEMORY_PREFIX, str(project.id), file.name, file.text): file

@@ -136,7 +136,7 @@ def _parse(name: str, text: str) -> TeamFile:
     tags = fields.get("tags") or []
     tags = tags.split(",") if isinstance(tags, str) else tags
     tags = [tag.strip()[:100] for tag in tags if isinstance(tag, str) and tag.strip()]
-    category, tags = wording.labels(_text(fields, "category"), tags[:MAX_TAGS])
+    category, tags = wording.lenient_labels(_text(fields, "category"), tags[:MAX_TAGS])
     files = fields.get("files") or []
     return TeamFile(
         name=name,

@@ -61,6 +61,14 @@ def labels(name: str | None, tags: list[str]) -> tuple[str, list[str]]:
     return category, distinct([*tags, kept_name] if kept_name else tags)
 
 
+def lenient_labels(name: str, tags: list[str]) -> tuple[str, list[str]]:
+    """For files, where nobody is at hand to mend it: an unknown category becomes a tag."""
+    try:
+        return labels(name, tags)
+    except InvalidInput:
+        return labels(None, [*tags, name[:100]])
+
+
 def distinct(tags: Iterable[str]) -> list[str]:
     first: dict[str, str] = {}
     for tag in tags:

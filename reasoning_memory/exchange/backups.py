@@ -32,12 +32,10 @@ class Restored(Result):
 
 
 def back_up(memory: ReasoningMemory, file: Path) -> None:
-    if file.is_file() and file.stat().st_size:
-        try:
-            with checked(file):
-                pass
-        except InvalidInput:
-            raise InvalidInput(f"{file} exists and is not a backup. Name another file.") from None
+    with memory.new_call().db.read() as tx:
+        earlier = tx.get(Copy, str(file.resolve()))
+    if file.is_file() and file.stat().st_size and not (earlier and earlier.kind == "backup"):
+        raise InvalidInput(f"{file} exists, and is not a backup of this store. Name another file.")
     with writing(memory, file, "backup") as draft:
         memory.new_call().db.back_up(draft)
 

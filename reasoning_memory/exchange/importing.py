@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from pydantic import BaseModel, ValidationError
 
-from reasoning_memory.core import mirror, portable, wording
+from reasoning_memory.core import marks, mirror, portable, wording
 from reasoning_memory.core.api import ReasoningMemory
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.results import Result
@@ -26,6 +26,20 @@ from reasoning_memory.store.copying import batched
 Progress = Callable[[str, int, int], None]
 
 _FAULTS_SHOWN = 20
+_FROM_A_SOURCE = (
+    "summary",
+    "context",
+    "category",
+    "tags",
+    "archived",
+    "proposed",
+    "flag",
+    "pinned",
+    "subject",
+    "data_class",
+    "topic",
+    "citations",
+)
 _BATCH = 1_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -115,6 +129,8 @@ def _read(
                 record.summary, record.context = wording.split_headline(
                     call, "summary", record.summary, record.context
                 )
+                if item.is_foreign:
+                    _mark_source(record, item.place)
             pickle.dump((record, item.is_foreign), spools[record.type])
             counts["good"] += 1
         except (ValueError, InvalidInput, RecursionError) as error:
@@ -126,6 +142,15 @@ def _read(
     if secrets:
         call.warn(f"Secrets that were replaced by {MARK}: {secrets}.")
     return counts["good"], faults, counts["bad"]
+
+
+def _mark_source(record: portable.Memory, place: str) -> None:
+    file = Path(place.partition(", ")[0]).name
+    fields = [getattr(record, name) for name in _FROM_A_SOURCE]
+    record.marks = {
+        marks.SOURCE: (marks.checksum(file), ""),
+        marks.AS_IMPORTED: (marks.checksum(fields), ""),
+    }
 
 
 def _clean(part: BaseModel) -> int:

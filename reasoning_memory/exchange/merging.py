@@ -1,8 +1,9 @@
 """Joins two copies of a record. Pure functions, and the same whichever store does it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any, TypeVar
 
 from reasoning_memory.core import marks, portable
@@ -13,15 +14,18 @@ S = TypeVar("S", bound=Shape)
 R = TypeVar("R", bound=Record)
 Numbered = TypeVar("Numbered", Step, Event)
 
+_ONLY_SET = ("archived", "flag", "pinned", "subject", "data_class", "topic", "citations")
+
 
 def memories(ours: Memory, theirs: Memory) -> Memory:
     """The newer wording wins, and every other one is in the history."""
-    *earlier, current = _union(_wordings(ours) + _wordings(theirs), lambda one: one.worded_at)
+    both = _wordings(ours) + _wordings(theirs)
+    *earlier, current = _still_redacted(_union(both, lambda one: one.worded_at), both)
     latest = _latest([ours, theirs], lambda one: one.updated_at)
     counts = ("times_told", "times_used", "times_irrelevant", "confirmed_at")
     return latest.model_copy(
         update=dict(current)
-        | _common(ours, theirs, marks.OF_MEMORY)
+        | _common(ours, theirs, (*marks.OF_MEMORY, "citations"))
         | {name: max(getattr(ours, name), getattr(theirs, name)) for name in counts}
         | {
             "revisions": earlier,
@@ -35,7 +39,13 @@ def memories(ours: Memory, theirs: Memory) -> Memory:
 
 def sessions(ours: Session, theirs: Session) -> Session:
     latest = _latest(
-        [ours, theirs], lambda one: (one.status == "terminated", one.last_active_at, one.timed_out)
+        [ours, theirs],
+        lambda one: (
+            one.status == "terminated",
+            one.status == "completed",
+            one.last_active_at,
+            one.timed_out,
+        ),
     )
     steps = _interleaved(ours.steps, theirs.steps)
     other = ours if latest is theirs else theirs
@@ -71,18 +81,28 @@ def sessions(ours: Session, theirs: Session) -> Session:
     )
 
 
+def is_same_source(ours: Memory, source: Memory) -> bool:
+    """Two files may well both have a record `1`."""
+    same_file = ours.marks.get(marks.SOURCE) == source.marks[marks.SOURCE]
+    same_moment = ours.created_at == source.created_at and ours.created_at.time() != time.min
+    return same_file or same_moment or any(_says(one, source) for one in _wordings(ours))
+
+
 def imported_again(ours: Memory, source: Memory, now: datetime) -> Memory:
-    """A foreign source has no history. Only what is new in it counts, so our own edits stand."""
+    """A foreign source has no history. Only what changed in it counts, so our own edits stand."""
     news: dict[str, Any] = {"superseded": ours.superseded or source.superseded}
-    if not any(_says(one, source) for one in _wordings(ours)):
+    is_known = any(_says(one, source) for one in _wordings(ours))
+    if ours.marks.get(marks.SOURCE) == source.marks[marks.SOURCE]:
+        has_changed = ours.marks[marks.AS_IMPORTED] != source.marks[marks.AS_IMPORTED]
+    else:
+        has_changed = not is_known
+    if has_changed:
         at = max(now, ours.worded_at + timedelta(microseconds=1))
-        news |= dict(_wordings(source)[-1]) | {
-            "worded_at": at,
-            "updated_at": at,
-            "confirmed_at": at,
-        }
-        news |= {"revisions": _wordings(ours), "proposed": source.proposed}
-        news["archived"] = ours.archived or source.archived
+        if not _says(ours, source) or (ours.tags, ours.category) != (source.tags, source.category):
+            news |= dict(_wordings(source)[-1]) | {"worded_at": at, "revisions": _wordings(ours)}
+        news |= {"updated_at": at, "confirmed_at": at, "proposed": source.proposed}
+        news |= {name: getattr(source, name) or getattr(ours, name) for name in _ONLY_SET}
+        news["marks"] = ours.marks | source.marks
     linked = {link.other_id for link in ours.links}
     news["links"] = ours.links + [link for link in source.links if link.other_id not in linked]
     return ours.model_copy(update=news)
@@ -108,7 +128,7 @@ def session_imported_again(ours: Session, source: Session) -> Session:
 
 def _common(ours: R, theirs: R, switches: Sequence[str]) -> dict[str, Any]:
     """What memories and sessions merge alike. Each switch is as whoever set it last left it."""
-    merged: dict[str, Any] = {"marks": {}}
+    merged: dict[str, Any] = {"marks": theirs.marks | ours.marks}
     for name in switches:
         last = max(
             (ours, theirs),
@@ -124,6 +144,33 @@ def _common(ours: R, theirs: R, switches: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def _still_redacted(merged: list[Wording], copies: Sequence[Wording]) -> list[Wording]:
+    """What one side has redacted also goes from the wordings that only the other side has."""
+    kept = {one.worded_at: one for one in merged}
+    spans: set[str] = set()
+    for copy in copies:
+        for name in ("summary", "context"):
+            redacted, plain = getattr(kept[copy.worded_at], name), getattr(copy, name)
+            if redacted != plain and 0 < redacted.count(MARK) <= 20:
+                *parts, last = map(re.escape, redacted.split(MARK))
+                pattern = (
+                    parts[0] + "".join(f"(?>(.+?){part})" for part in parts[1:]) + f"(.+){last}"
+                )
+                spans.update(
+                    found.groups() if (found := re.fullmatch(pattern, plain, re.S)) else ()
+                )
+    for span in sorted(spans - {MARK}, key=len, reverse=True):
+        merged = [
+            one.model_copy(
+                update={
+                    name: getattr(one, name).replace(span, MARK) for name in ("summary", "context")
+                }
+            )
+            for one in merged
+        ]
+    return merged
+
+
 def _wordings(memory: Memory) -> list[Wording]:
     return [
         *memory.revisions,
@@ -137,16 +184,16 @@ def _says(ours: Wording, source: Wording) -> bool:
     return all(a == b or (MARK in a and all(part in b for part in a.split(MARK))) for a, b in pairs)
 
 
-def _latest(copies: Iterable[S], time: Callable[[S], Any]) -> S:
+def _latest(copies: Iterable[S], when: Callable[[S], Any]) -> S:
     """Of two from the same moment, one may have been redacted, and that one stays."""
-    return max(copies, key=lambda one: (time(one), one.model_dump_json().count(MARK)))
+    return max(copies, key=lambda one: (when(one), one.model_dump_json().count(MARK)))
 
 
-def _union(parts: Iterable[S], key: Callable[[S], Any], time: Callable[[S], Any] = bool) -> list[S]:
+def _union(parts: Iterable[S], key: Callable[[S], Any], when: Callable[[S], Any] = bool) -> list[S]:
     same: dict[Any, list[S]] = {}
     for part in parts:
         same.setdefault(key(part), []).append(part)
-    return [_latest(same[one], time) for one in sorted(same)]
+    return [_latest(same[one], when) for one in sorted(same)]
 
 
 def _interleaved(ours: Sequence[Numbered], theirs: Sequence[Numbered]) -> list[Numbered]:

@@ -71,6 +71,19 @@ class Writer:
         stored = {one.id: one for one in portable.memories(self._tx, [m.id for m, _, _ in placed])}
         latest, homes = dict(stored), {}
         for memory, home, is_foreign in placed:
+            known = latest.get(memory.id)
+            is_repeat = memory.id in homes and known and known.summary != memory.summary
+            if known and is_foreign and (is_repeat or not merging.is_same_source(known, memory)):
+                self._call.warn(
+                    f"Another record has the id {(memory.aliases or [memory.id])[0]!r}. Both are "
+                    "kept."
+                )
+                memory.id, memory.aliases = (
+                    derived_id(records.MEMORY_PREFIX, memory.id, memory.summary),
+                    [],
+                )
+                for earlier in portable.memories(self._tx, [memory.id]):
+                    stored[memory.id] = latest[memory.id] = earlier
             if known := latest.get(memory.id):
                 memory = (
                     merging.imported_again(known, memory, self._call.now)

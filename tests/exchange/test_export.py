@@ -88,6 +88,18 @@ def test_two_machines_converge(memory, open_memory, tmp_path):
     assert len(memory.list_projects().results) == 1
 
 
+def test_a_merge_keeps_a_redaction_and_a_citation(memory, open_memory, tmp_path):
+    other = open_memory(db=tmp_path / "other.db")
+    id = memory.remember(summary="ask Quincy about taxes").id
+    carry(memory, other, tmp_path)
+    memory.update(id=id, files=["a.py"])
+    other.update(id=id, tags=["tax"])
+    memory.approved_by("ann").redact(id=id, texts=["Quincy"])
+    carry(other, memory, tmp_path)
+    record = memory.get(id=id)
+    assert ("Quincy" in record.to_json(), record.tags, len(record.files)) == (False, ["tax"], 1)
+
+
 def test_a_cell_never_becomes_a_formula_and_comes_back_as_it_was(memory, tmp_path):
     texts = ["=1+1", "+SUM(A1)", "-2", "@cmd", "'=already", "plain;=1"]
     memory.remember(

@@ -140,6 +140,14 @@ def test_a_changed_source_is_a_new_revision_and_our_own_edits_stand(memory):
     ]
 
 
+def test_two_files_that_share_an_id_lose_neither_record(memory):
+    imported(write("api.csv", "id,summary\n1,use Postgres\n1,use Redis\n"))
+    imported(write("web.csv", "id,summary\n1,use React\n"))
+    assert len(memory.recall().results) == 3
+    imported(write("api.csv", "id,summary,status\n1,use Postgres,archived\n"))
+    assert memory.get(id="1").status == "archived"
+
+
 def test_another_servers_database_is_read_while_in_use(memory):
     at = "2026-01-02T03:04:05Z"
     with closing(sqlite3.connect("theirs.db", isolation_level=None)) as db:
@@ -273,7 +281,10 @@ def test_decision_records_keep_their_supersession(memory):
         "---\nstatus: accepted\ndate: 2020-01-02\ndecision-makers: Platform\n---\n# Use RQ\n\n## "
         "Decision Outcome\n\nJobs run on RQ.\n",
     )
-    write("design/0003-use-kafka.md", "# Use Kafka for jobs\n\n* Status: proposed\n")
+    write(
+        "design/0003-use-kafka.md",
+        "# Use Kafka for jobs\n\n* Status: proposed, supersedes ADR-0002\n",
+    )
     imported(".")
     [current] = memory.recall(query="jobs").results
     assert (current.summary, current.source.agent, current.created_at.year) == (

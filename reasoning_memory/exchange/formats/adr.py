@@ -25,7 +25,11 @@ _USUAL_PLACES = (
 )
 _OTHER = r"\b[^\d\n]{,80}(\d{1,5})"
 _REPLACED_BY = re.compile(rf"super[sc]eded[ _-]by{_OTHER}", re.IGNORECASE)
-_REPLACES = re.compile(rf"super[sc]edes{_OTHER}", re.IGNORECASE)
+_REPLACES = re.compile(r"super[sc]edes\b(.*)", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"(?:^|\band|,|\[|ADR|\]\()[\s:*_#-]*(\d{1,5})\b(?!-\d\d-)", re.IGNORECASE | re.MULTILINE
+)
+_PROPOSED, _DROPPED = ("proposed", "draft"), ("rejected", "deprecated", "withdrawn")
 _DECISION = 400  # characters of it that go into the summary
 
 
@@ -51,7 +55,9 @@ def read(records: Sequence[Path], source: Source) -> Iterator[Item]:
     for file in records:
         with suppress(ValueError):
             status = _status(*frontmatter.split(source.read(file)))
-            pairs |= {(_id(file), f"ADR-{int(old):04}") for old in _REPLACES.findall(status)}
+            if not status.lower().lstrip("*_ ").startswith((*_PROPOSED, "rejected", "withdrawn")):
+                listed = "\n".join(_REPLACES.findall(status))
+                pairs |= {(_id(file), f"ADR-{int(old):04}") for old in _NUMBERED.findall(listed)}
             pairs |= {(f"ADR-{int(new):04}", _id(file)) for new in _REPLACED_BY.findall(status)}
     numbers = [_id(file) for file in records]
     for file in records:
@@ -87,8 +93,8 @@ def _memory(file: Path, id: str, source: Source, pairs: set[tuple[str, str]]) ->
         if any((up / ".git").exists() for up in (folder, *folder.parents))
         else None,
         agent=", ".join(flat.as_list(people))[:200],
-        proposed=status.startswith(("proposed", "draft")),
-        archived=status.startswith(("rejected", "deprecated", "withdrawn")),
+        proposed=status.startswith(_PROPOSED),
+        archived=status.startswith(_DROPPED),
         superseded=bool(re.search(r"super[sc]eded", status)) or any(old == id for _, old in pairs),
         links=[
             portable.Link(

@@ -15,6 +15,7 @@ from reasoning_memory.recall.snippets import passages
 
 _AGENT = "claude-code"
 _CATEGORIES = {"user": "preference", "feedback": "convention", "reference": "reference"}
+_BLOCK = re.compile(r"(?:\s*```(?s:.*?)```|.|\n(?![-*+] |#|\s*\n))+")  # a note, with its code
 _ENTRY = re.compile(r"\[([^\]]*)\]\(([^)]+\.md)\)\W*(.*)", re.IGNORECASE)
 
 
@@ -29,8 +30,8 @@ def read(files: Sequence[Path], source: Source) -> Iterator[Item]:
     for index in (file for file in files if file.name.lower() == "memory.md"):
         heading = ""
         # Older versions kept the notes in the index itself.
-        for block in re.split(r"\n(?=[-*+] |#)|\n\s*\n", source.read(index)):
-            if entry := _ENTRY.search(block):
+        for block in _BLOCK.findall(source.read(index)):
+            if entry := _ENTRY.match(block.lstrip("-*+ \n")):
                 described[Path(entry[2]).name] = entry[3] or entry[1]
             elif block.lstrip().startswith("#"):
                 heading, _, block = block.strip().lstrip("# ").partition("\n")

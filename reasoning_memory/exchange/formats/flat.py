@@ -12,7 +12,6 @@ from unicodedata import normalize
 
 from reasoning_memory.core import citations, portable, topics, wording
 from reasoning_memory.core.fields import MAX_TEXT
-from reasoning_memory.errors import InvalidInput
 from reasoning_memory.exchange.dates import Dates
 from reasoning_memory.exchange.sources import Item, Source, fields
 
@@ -109,11 +108,7 @@ def memory(
         raise ValueError("it has no `summary`")
     if max(len(summary), len(context)) > MAX_TEXT:
         raise ValueError(f"its text is over the limit of {MAX_TEXT:,} characters")
-    try:
-        ours, tags = wording.labels(category, tags)
-    except InvalidInput:
-        ours, tags = wording.labels(None, [*tags, category[:100]])
-        source.note(f"The category {category[:40]!r} is not one of ours, so it became a tag.")
+    ours, tags = wording.lenient_labels(category, tags)
     created = created or updated or datetime.now(UTC)
     times = dict.fromkeys(("worded_at", "updated_at", "confirmed_at"), updated or created)
     defaults = {
