@@ -13,7 +13,7 @@ from mcp.types import Implementation
 
 from reasoning_memory.cli import render
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.results import RecalledMemory
+from reasoning_memory.core.contract.results import RecalledMemory
 from reasoning_memory.errors import ModelError, ReasoningMemoryError
 from reasoning_memory.settings import PREFIX, Settings
 

@@ -164,7 +164,7 @@ def disable(project: Project = None, db: Db = None, as_json: Json = False) -> No
 @team.command()
 def check(project: Project = None, db: Db = None, as_json: Json = False) -> None:
     """Exit 1 if the code that a shared memory cites has changed or gone. It needs no store."""
-    from reasoning_memory.core import team_files
+    from reasoning_memory.core.sharing import team_files
 
     result = team_files.check(project or Settings.load().project or ".")
     stale = (f"{one.id}: {one.reason}" for one in result.results)

@@ -17,7 +17,13 @@ from reasoning_memory.cli.options import (
     open_memory,
     with_approval,
 )
-from reasoning_memory.core.toolset_results import Briefed, Projects, Redacted, Reviewed, ReviewList
+from reasoning_memory.core.contract.toolset_results import (
+    Briefed,
+    Projects,
+    Redacted,
+    Reviewed,
+    ReviewList,
+)
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.settings import user_name
 

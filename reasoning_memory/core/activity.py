@@ -9,8 +9,8 @@ from sqlmodel import col, func, select
 
 from reasoning_memory.core import projects, upkeep, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Status
-from reasoning_memory.core.results import Mention, ModelStatus, Part, Unbounded
+from reasoning_memory.core.contract.requests import Status
+from reasoning_memory.core.contract.results import Mention, ModelStatus, Part, Unbounded
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Project, Session, Usage
 

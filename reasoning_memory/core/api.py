@@ -9,35 +9,26 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from reasoning_memory.core import (
     activity,
-    briefs,
-    budget,
-    comparison,
-    conversations,
-    corrections,
-    erasure,
     insights,
     memories,
-    mirror,
-    project_upkeep,
     reads,
-    redaction,
-    requests,
-    review,
     searches,
     sessions,
     snapshots,
-    team,
-    tokens,
-    toolset_requests,
     upkeep,
     workflow,
 )
 from reasoning_memory.core.call import Approval, Call, Grant
-from reasoning_memory.core.fields import Request
-from reasoning_memory.core.jsonvalues import without_nul
-from reasoning_memory.core.results import Reindexed, Result, Unbounded
-from reasoning_memory.core.secrets import MARK, scrub, scrub_value
-from reasoning_memory.core.validation import validate
+from reasoning_memory.core.contract import budget, requests, toolset_requests
+from reasoning_memory.core.contract.fields import Request
+from reasoning_memory.core.contract.jsonvalues import without_nul
+from reasoning_memory.core.contract.results import Reindexed, Result, Unbounded
+from reasoning_memory.core.contract.validation import validate
+from reasoning_memory.core.conversation import conversations
+from reasoning_memory.core.curation import briefs, comparison, corrections, project_upkeep, review
+from reasoning_memory.core.privacy import erasure, redaction
+from reasoning_memory.core.privacy.secrets import MARK, scrub, scrub_value
+from reasoning_memory.core.sharing import mirror, team, tokens
 from reasoning_memory.errors import StoreError
 from reasoning_memory.recall.embedding import models
 from reasoning_memory.recall.embedding.embedder import Embedder

@@ -7,19 +7,17 @@ from typing import NamedTuple
 from sqlalchemy import Integer, bindparam
 from sqlmodel import col, select
 
-from reasoning_memory.core import (
-    briefs,
-    ledgers,
-    projects,
-    proposals,
-    records,
-    searches,
-    usage,
-    views,
-)
+from reasoning_memory.core import projects, records, searches, usage, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import NewStep
-from reasoning_memory.core.results import Mention, OpenSession, RecalledMemory, SessionStart
+from reasoning_memory.core.contract.requests import NewStep
+from reasoning_memory.core.contract.results import (
+    Mention,
+    OpenSession,
+    RecalledMemory,
+    SessionStart,
+)
+from reasoning_memory.core.conversation import ledgers
+from reasoning_memory.core.curation import briefs, proposals
 from reasoning_memory.core.searches import Ranked
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk, is_vague

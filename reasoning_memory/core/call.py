@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, true
 from sqlmodel import col
 
-from reasoning_memory.core.checkouts import Place
+from reasoning_memory.core.repository.checkouts import Place
 from reasoning_memory.errors import ApprovalNeeded, InvalidInput
 from reasoning_memory.recall.search import Searcher
 from reasoning_memory.settings import APP, Settings

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlmodel import select
 
-from reasoning_memory.core import marks
 from reasoning_memory.core.call import Call
+from reasoning_memory.core.sharing import marks
 from reasoning_memory.recall import documents
 from reasoning_memory.recall.analysis import is_small_talk, is_vague
 from reasoning_memory.store import index

@@ -5,20 +5,12 @@ from datetime import datetime
 
 from sqlmodel import col, or_, select
 
-from reasoning_memory.core import (
-    briefing,
-    budget,
-    portable,
-    projects,
-    reads,
-    records,
-    searches,
-    views,
-)
+from reasoning_memory.core import briefing, projects, reads, records, searches, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.fields import MemoryStatus
-from reasoning_memory.core.requests import Get, Recall, StartSession
-from reasoning_memory.core.results import (
+from reasoning_memory.core.contract import budget
+from reasoning_memory.core.contract.fields import MemoryStatus
+from reasoning_memory.core.contract.requests import Get, Recall, StartSession
+from reasoning_memory.core.contract.results import (
     Explanation,
     Mention,
     Part,
@@ -27,6 +19,7 @@ from reasoning_memory.core.results import (
     SessionStart,
     Unbounded,
 )
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import NotFound
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, Usage

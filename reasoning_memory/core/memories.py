@@ -5,24 +5,13 @@ from datetime import timedelta
 
 from sqlmodel import select
 
-from reasoning_memory.core import (
-    branches,
-    citations,
-    indexing,
-    links,
-    projects,
-    proposals,
-    records,
-    searches,
-    topics,
-    usage,
-    views,
-    wording,
-)
+from reasoning_memory.core import indexing, projects, records, searches, usage, views, wording
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.fields import MAX_TAGS
-from reasoning_memory.core.requests import Item, Remember
-from reasoning_memory.core.results import Mention, Remembered, Stored
+from reasoning_memory.core.contract.fields import MAX_TAGS
+from reasoning_memory.core.contract.requests import Item, Remember
+from reasoning_memory.core.contract.results import Mention, Remembered, Stored
+from reasoning_memory.core.curation import links, proposals, topics
+from reasoning_memory.core.repository import branches, citations
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.search import HURRIED

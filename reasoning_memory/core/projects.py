@@ -10,10 +10,10 @@ from urllib.parse import unquote
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import checkouts
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.checkouts import Checkout, Place
-from reasoning_memory.core.secrets import scrub
+from reasoning_memory.core.privacy.secrets import scrub
+from reasoning_memory.core.repository import checkouts
+from reasoning_memory.core.repository.checkouts import Checkout, Place
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Project, ProjectAlias

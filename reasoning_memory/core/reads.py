@@ -5,20 +5,13 @@ from typing import Any
 
 from sqlmodel import col, func, select
 
-from reasoning_memory.core import (
-    branches,
-    budget,
-    citations,
-    freshness,
-    links,
-    projects,
-    records,
-    topics,
-    views,
-)
+from reasoning_memory.core import projects, records, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Get, Summarise
-from reasoning_memory.core.results import Part, Record, StepView, Summary, Wording
+from reasoning_memory.core.contract import budget
+from reasoning_memory.core.contract.requests import Get, Summarise
+from reasoning_memory.core.contract.results import Part, Record, StepView, Summary, Wording
+from reasoning_memory.core.curation import links, topics
+from reasoning_memory.core.repository import branches, citations, freshness
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction

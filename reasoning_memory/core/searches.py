@@ -8,12 +8,13 @@ from sqlalchemy import bindparam, case
 from sqlmodel import col, func, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from reasoning_memory.core import budget, citations, decay, links, projects, records, views
+from reasoning_memory.core import projects, records, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.categories import categorise
-from reasoning_memory.core.fields import moment
-from reasoning_memory.core.requests import Find, ListMemories, Recall
-from reasoning_memory.core.results import (
+from reasoning_memory.core.contract import budget
+from reasoning_memory.core.contract.categories import categorise
+from reasoning_memory.core.contract.fields import moment
+from reasoning_memory.core.contract.requests import Find, ListMemories, Recall
+from reasoning_memory.core.contract.results import (
     EventView,
     Explained,
     Explanation,
@@ -21,6 +22,8 @@ from reasoning_memory.core.results import (
     Recalled,
     StepView,
 )
+from reasoning_memory.core.curation import decay, links
+from reasoning_memory.core.repository import citations
 from reasoning_memory.recall import ranking, tuning
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.recall.ranking import Match, Signals

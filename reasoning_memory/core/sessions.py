@@ -8,7 +8,6 @@ from sqlmodel import col, update
 from reasoning_memory.core import (
     briefing,
     indexing,
-    links,
     memories,
     projects,
     records,
@@ -17,16 +16,17 @@ from reasoning_memory.core import (
     wording,
 )
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.categories import categorise
-from reasoning_memory.core.memories import Origin
-from reasoning_memory.core.requests import (
+from reasoning_memory.core.contract.categories import categorise
+from reasoning_memory.core.contract.requests import (
     AddStep,
     CompleteSession,
     Item,
     NewStep,
     StartSession,
 )
-from reasoning_memory.core.results import Completed, SessionStart, StepsAdded
+from reasoning_memory.core.contract.results import Completed, SessionStart, StepsAdded
+from reasoning_memory.core.curation import links
+from reasoning_memory.core.memories import Origin
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.analysis import is_vague
 from reasoning_memory.recall.snippets import passages, shorten

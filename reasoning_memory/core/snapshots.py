@@ -2,20 +2,12 @@
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import (
-    budget,
-    indexing,
-    jsonvalues,
-    projects,
-    records,
-    usage,
-    views,
-    workflow,
-)
+from reasoning_memory.core import indexing, projects, records, usage, views, workflow
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.results import StepView, compact
-from reasoning_memory.core.toolset_requests import SessionSnapshot
-from reasoning_memory.core.toolset_results import Frozen, FrozenMemory
+from reasoning_memory.core.contract import budget, jsonvalues
+from reasoning_memory.core.contract.results import StepView, compact
+from reasoning_memory.core.contract.toolset_requests import SessionSnapshot
+from reasoning_memory.core.contract.toolset_results import Frozen, FrozenMemory
 from reasoning_memory.errors import NotFound
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import (

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from sqlmodel import col, func, select
 
 from reasoning_memory import __version__
-from reasoning_memory.core import indexing, projects, proposals, review
+from reasoning_memory.core import indexing, projects
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Nothing
-from reasoning_memory.core.results import ModelStatus, Reindexed, Status
+from reasoning_memory.core.contract.requests import Nothing
+from reasoning_memory.core.contract.results import ModelStatus, Reindexed, Status
+from reasoning_memory.core.curation import proposals, review
 from reasoning_memory.recall.analysis import is_english
 from reasoning_memory.recall.embedding import models
 from reasoning_memory.store import index, purging

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
-from reasoning_memory.core import branches, citations, decay, freshness, links, projects
+from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import (
+from reasoning_memory.core.contract.results import (
     EventView,
     Mention,
     RecalledMemory,
@@ -16,6 +16,8 @@ from reasoning_memory.core.results import (
     StepView,
     Trail,
 )
+from reasoning_memory.core.curation import decay, links
+from reasoning_memory.core.repository import branches, citations, freshness
 from reasoning_memory.recall.snippets import GAP, passages, shorten, snippet
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Session, SessionEvent, Step

@@ -7,8 +7,8 @@ from datetime import timedelta
 from typing import Any
 
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.categories import categorise
-from reasoning_memory.core.fields import MAX_HEADLINE
+from reasoning_memory.core.contract.categories import categorise
+from reasoning_memory.core.contract.fields import MAX_HEADLINE
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Revision

@@ -4,11 +4,12 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import budget, jsonvalues, projects, records, sessions
+from reasoning_memory.core import projects, records, sessions
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import compact
-from reasoning_memory.core.toolset_requests import SessionControl, SessionState
-from reasoning_memory.core.toolset_results import Controlled, StatePage, StateView
+from reasoning_memory.core.contract import budget, jsonvalues
+from reasoning_memory.core.contract.results import compact
+from reasoning_memory.core.contract.toolset_requests import SessionControl, SessionState
+from reasoning_memory.core.contract.toolset_results import Controlled, StatePage, StateView
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction

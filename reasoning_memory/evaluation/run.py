@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.fields import MAX_BATCH
-from reasoning_memory.core.requests import NewStep
+from reasoning_memory.core.contract.fields import MAX_BATCH
+from reasoning_memory.core.contract.requests import NewStep
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.evaluation.measures import Outcome, Report, figures
 from reasoning_memory.evaluation.sets import LabelledSet, Task

@@ -11,9 +11,9 @@ from pathlib import Path
 import platformdirs
 from sqlmodel import func, select
 
-from reasoning_memory.core import mirror
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.results import Result
+from reasoning_memory.core.contract.results import Result
+from reasoning_memory.core.sharing import mirror
 from reasoning_memory.errors import DamagedStore, InvalidInput, StoreError
 from reasoning_memory.settings import APP, Settings
 from reasoning_memory.store import copying

@@ -9,7 +9,7 @@ from typing import Literal
 
 from dateutil import parser, tz
 
-from reasoning_memory.core.fields import moment
+from reasoning_memory.core.contract.fields import moment
 
 Order = Literal["dmy", "mdy"]
 

@@ -9,10 +9,11 @@ from typing import Any, TextIO
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import portable, projects
+from reasoning_memory.core import projects
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.freshness import Cited
-from reasoning_memory.core.results import compact
+from reasoning_memory.core.contract.results import compact
+from reasoning_memory.core.repository.freshness import Cited
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import NotFound
 from reasoning_memory.exchange import backups
 from reasoning_memory.exchange.formats import flat, spreadsheet

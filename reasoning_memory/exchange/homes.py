@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import portable, projects
+from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.checkouts import Place
+from reasoning_memory.core.repository.checkouts import Place
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.local_tables import Token
 from reasoning_memory.store.tables import Brief, Project, ProjectAlias

@@ -11,11 +11,12 @@ from typing import IO, Any
 
 from pydantic import BaseModel, ValidationError
 
-from reasoning_memory.core import marks, mirror, portable, wording
+from reasoning_memory.core import wording
 from reasoning_memory.core.api import ReasoningMemory
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import Result
-from reasoning_memory.core.secrets import MARK, scrub_value
+from reasoning_memory.core.contract.results import Result
+from reasoning_memory.core.privacy.secrets import MARK, scrub_value
+from reasoning_memory.core.sharing import marks, mirror, portable
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.exchange import formats
 from reasoning_memory.exchange.dates import Order

@@ -6,9 +6,17 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any, TypeVar
 
-from reasoning_memory.core import marks, portable
-from reasoning_memory.core.portable import Event, Memory, Record, Session, Shape, Step, Wording
-from reasoning_memory.core.secrets import MARK
+from reasoning_memory.core.privacy.secrets import MARK
+from reasoning_memory.core.sharing import marks, portable
+from reasoning_memory.core.sharing.portable import (
+    Event,
+    Memory,
+    Record,
+    Session,
+    Shape,
+    Step,
+    Wording,
+)
 
 S = TypeVar("S", bound=Shape)
 R = TypeVar("R", bound=Record)

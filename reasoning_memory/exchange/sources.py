@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from reasoning_memory.core import portable
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.exchange.dates import Dates, Order
 from reasoning_memory.textfiles import encoding_of

@@ -8,8 +8,10 @@ from typing import Any, cast
 from sqlalchemy import delete, insert, update
 from sqlmodel import col, select
 
-from reasoning_memory.core import indexing, links, portable, records, wording
+from reasoning_memory.core import indexing, records, wording
 from reasoning_memory.core.call import Call, derived_id
+from reasoning_memory.core.curation import links
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.exchange import merging
 from reasoning_memory.exchange.homes import Home, Homes
 from reasoning_memory.recall import documents

@@ -12,7 +12,7 @@ from typing import Literal
 import anyio
 
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.results import Part, Result
+from reasoning_memory.core.contract.results import Part, Result
 from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.hooks import faults
 from reasoning_memory.install import installed, plans

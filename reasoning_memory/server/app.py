@@ -12,8 +12,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from reasoning_memory import __version__, guidance
-from reasoning_memory.core.results import compact
-from reasoning_memory.core.validation import nearest, validate
+from reasoning_memory.core.contract.results import compact
+from reasoning_memory.core.contract.validation import nearest, validate
 from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
 from reasoning_memory.server import approvals, prompts
 from reasoning_memory.server.arguments import repair

@@ -15,8 +15,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from reasoning_memory.core import tokens
 from reasoning_memory.core.api import ReasoningMemory
+from reasoning_memory.core.sharing import tokens
 from reasoning_memory.errors import InvalidInput, StoreError
 from reasoning_memory.server import logs
 from reasoning_memory.server.app import App

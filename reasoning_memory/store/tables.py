@@ -61,7 +61,7 @@ class Session(Signed, table=True):
     step_count: int = 0
     event_count: int = 0
     forked_from: str | None = Field(default=None, index=True)  # the session that it copied
-    marks: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see `core/marks.py`
+    marks: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see `core/sharing/marks.py`
     created_at: datetime
     last_active_at: datetime
 

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.core.results import Result
+from reasoning_memory.core.contract.results import Result
 from reasoning_memory.errors import ApprovalNeeded, InvalidInput, NotFound
 from reasoning_memory.settings import user_name
 from reasoning_memory.web import pages

@@ -12,7 +12,7 @@ from contextlib import suppress
 import anyio
 
 from reasoning_memory import InvalidInput, ReasoningMemory, Settings
-from reasoning_memory.core.secrets import scrub
+from reasoning_memory.core.privacy.secrets import scrub
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.recall.failures import describe
 from tests.harness import spawn

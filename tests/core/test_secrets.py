@@ -1,6 +1,6 @@
 import pytest
 
-from reasoning_memory.core.secrets import MARK, scrub
+from reasoning_memory.core.privacy.secrets import MARK, scrub
 
 BODY = "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVcXz12"  # made up; prefixes are joined on at run time
 PEM = "-----{} RSA PRIVATE KEY-----"

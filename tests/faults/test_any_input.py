@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reasoning_memory import InvalidInput
-from reasoning_memory.core.secrets import scrub
-from reasoning_memory.core.validation import validate
+from reasoning_memory.core.contract.validation import validate
+from reasoning_memory.core.privacy.secrets import scrub
 from reasoning_memory.exchange.importing import import_path
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.server.arguments import repair

@@ -1,6 +1,6 @@
 import pytest
 
-from reasoning_memory.core import commands
+from reasoning_memory.core.conversation import commands
 from reasoning_memory.recall.failures import describe
 
 

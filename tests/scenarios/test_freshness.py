@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reasoning_memory.core.fingerprints import Code
+from reasoning_memory.core.repository.fingerprints import Code
 from tests.harness import Conversation, git, ids, repository
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from reasoning_memory.core import mirror
+from reasoning_memory.core.sharing import mirror
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.exchange.formats import (
     adr,

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from reasoning_memory import frontmatter
-from reasoning_memory.core import portable
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.exchange.formats import flat
 from reasoning_memory.exchange.sources import Item, Source, fields
 from reasoning_memory.recall.snippets import passages

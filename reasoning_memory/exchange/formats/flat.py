@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from reasoning_memory.core import citations, portable, topics, wording
-from reasoning_memory.core.fields import MAX_TEXT
+from reasoning_memory.core import wording
+from reasoning_memory.core.contract.fields import MAX_TEXT
+from reasoning_memory.core.curation import topics
+from reasoning_memory.core.repository import citations
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.exchange.dates import Dates
 from reasoning_memory.exchange.sources import Item, Source, fields
 

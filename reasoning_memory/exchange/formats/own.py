@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reasoning_memory.core import mirror, portable, records
+from reasoning_memory.core import records
+from reasoning_memory.core.sharing import mirror, portable
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.exchange.sources import Item, Source, fields, key_of
 

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reasoning_memory.core import frames, portable
-from reasoning_memory.core.secrets import scrub
+from reasoning_memory.core.conversation import frames
+from reasoning_memory.core.privacy.secrets import scrub
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.exchange.sources import Item, Source, fields
 from reasoning_memory.recall.snippets import passages, shorten
 

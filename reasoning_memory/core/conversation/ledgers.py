@@ -7,9 +7,10 @@ from typing import Any, TypedDict
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
-from reasoning_memory.core import commands, frames, indexing, projects, records
+from reasoning_memory.core import indexing, projects, records
 from reasoning_memory.core.call import Call, new_id
-from reasoning_memory.core.checkouts import Place
+from reasoning_memory.core.conversation import commands, frames
+from reasoning_memory.core.repository.checkouts import Place
 from reasoning_memory.recall.analysis import is_small_talk
 from reasoning_memory.recall.failures import Failure
 from reasoning_memory.recall.snippets import passages, shorten

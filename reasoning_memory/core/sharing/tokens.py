@@ -10,9 +10,9 @@ from sqlmodel import col, select
 
 from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call, Grant
-from reasoning_memory.core.fields import Name, Place, Request
-from reasoning_memory.core.requests import Nothing
-from reasoning_memory.core.results import Part, Unbounded
+from reasoning_memory.core.contract.fields import Name, Place, Request
+from reasoning_memory.core.contract.requests import Nothing
+from reasoning_memory.core.contract.results import Part, Unbounded
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.store.database import Database, Transaction
 from reasoning_memory.store.local_tables import Secret, Token

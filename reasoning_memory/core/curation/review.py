@@ -7,24 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import (
-    branches,
-    budget,
-    citations,
-    corrections,
-    decay,
-    erasure,
-    freshness,
-    indexing,
-    links,
-    projects,
-    proposals,
-    records,
-    wording,
-)
+from reasoning_memory.core import indexing, projects, records, wording
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.toolset_requests import Review
-from reasoning_memory.core.toolset_results import Reviewed, ReviewList
+from reasoning_memory.core.contract import budget
+from reasoning_memory.core.contract.toolset_requests import Review
+from reasoning_memory.core.contract.toolset_results import Reviewed, ReviewList
+from reasoning_memory.core.curation import corrections, decay, links, proposals
+from reasoning_memory.core.privacy import erasure
+from reasoning_memory.core.repository import branches, citations, freshness
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.local_tables import Conversation

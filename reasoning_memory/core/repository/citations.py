@@ -9,11 +9,13 @@ from pathlib import Path
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import branches, freshness, marks, projects, records
+from reasoning_memory.core import projects, records
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.checkouts import Checkout
-from reasoning_memory.core.freshness import Cited
-from reasoning_memory.core.results import CitedFile
+from reasoning_memory.core.contract.results import CitedFile
+from reasoning_memory.core.repository import branches, freshness
+from reasoning_memory.core.repository.checkouts import Checkout
+from reasoning_memory.core.repository.freshness import Cited
+from reasoning_memory.core.sharing import marks
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store import candidates

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from reasoning_memory.core import git, projects
+from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call
+from reasoning_memory.core.repository import git
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory
 

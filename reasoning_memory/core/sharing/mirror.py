@@ -10,8 +10,9 @@ from typing import Any
 from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
-from reasoning_memory.core import portable, records
+from reasoning_memory.core import records
 from reasoning_memory.core.call import Call
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import StoreError
 from reasoning_memory.store.copying import batched
 from reasoning_memory.store.database import Database, Transaction, sql

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import commands, frames, ledgers, projects, pushes, records, usage
+from reasoning_memory.core import projects, records, usage
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.ledgers import Ledger
-from reasoning_memory.core.pushes import Lead, Leads
-from reasoning_memory.core.requests import Event
-from reasoning_memory.core.results import Push
+from reasoning_memory.core.contract.requests import Event
+from reasoning_memory.core.contract.results import Push
+from reasoning_memory.core.conversation import commands, frames, ledgers, pushes
+from reasoning_memory.core.conversation.ledgers import Ledger
+from reasoning_memory.core.conversation.pushes import Lead, Leads
 from reasoning_memory.recall import failures
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.local_tables import Conversation, Sighting

@@ -3,23 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reasoning_memory.core import (
-    citations,
-    indexing,
-    links,
-    memories,
-    projects,
-    proposals,
-    records,
-    topics,
-    usage,
-    wording,
-)
+from reasoning_memory.core import indexing, memories, projects, records, usage, wording
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Feedback, Update
-from reasoning_memory.core.results import Changed, compact
-from reasoning_memory.core.toolset_requests import LinkMemories
-from reasoning_memory.core.toolset_results import Linked
+from reasoning_memory.core.contract.requests import Feedback, Update
+from reasoning_memory.core.contract.results import Changed, compact
+from reasoning_memory.core.contract.toolset_requests import LinkMemories
+from reasoning_memory.core.contract.toolset_results import Linked
+from reasoning_memory.core.curation import links, proposals, topics
+from reasoning_memory.core.repository import citations
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from sqlmodel import col, delete, select
 
-from reasoning_memory.core import indexing, links, mirror, projects, records, topics, views
+from reasoning_memory.core import indexing, projects, records, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Forget
-from reasoning_memory.core.results import Forgotten
+from reasoning_memory.core.contract.requests import Forget
+from reasoning_memory.core.contract.results import Forgotten
+from reasoning_memory.core.curation import links, topics
+from reasoning_memory.core.sharing import mirror
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store import index, purging
 from reasoning_memory.store.database import Transaction

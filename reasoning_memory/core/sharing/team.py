@@ -11,26 +11,18 @@ from pathlib import Path
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import (
-    citations,
-    erasure,
-    freshness,
-    indexing,
-    personal,
-    projects,
-    records,
-    requests,
-    team_files,
-    topics,
-    views,
-    wording,
-)
+from reasoning_memory.core import indexing, projects, records, views, wording
 from reasoning_memory.core.call import Call, derived_id
-from reasoning_memory.core.checkouts import Place
-from reasoning_memory.core.fields import Request
-from reasoning_memory.core.team_files import TeamFile
-from reasoning_memory.core.toolset_requests import SetTeam, Share
-from reasoning_memory.core.toolset_results import Shared, TeamState
+from reasoning_memory.core.contract import requests
+from reasoning_memory.core.contract.fields import Request
+from reasoning_memory.core.contract.toolset_requests import SetTeam, Share
+from reasoning_memory.core.contract.toolset_results import Shared, TeamState
+from reasoning_memory.core.curation import topics
+from reasoning_memory.core.privacy import erasure, personal
+from reasoning_memory.core.repository import citations, freshness
+from reasoning_memory.core.repository.checkouts import Place
+from reasoning_memory.core.sharing import team_files
+from reasoning_memory.core.sharing.team_files import TeamFile
 from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
 from reasoning_memory.store.database import Transaction, sql
 from reasoning_memory.store.local_tables import Copy

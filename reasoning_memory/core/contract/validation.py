@@ -7,8 +7,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reasoning_memory.core.fields import Request
-from reasoning_memory.core.secrets import scrub
+from reasoning_memory.core.contract.fields import Request
+from reasoning_memory.core.privacy.secrets import scrub
 from reasoning_memory.errors import InvalidInput
 
 R = TypeVar("R", bound=Request)

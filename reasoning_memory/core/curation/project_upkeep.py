@@ -2,11 +2,12 @@
 
 from sqlmodel import func, select, update
 
-from reasoning_memory.core import briefs, indexing, projects, topics
+from reasoning_memory.core import indexing, projects
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.requests import Nothing
-from reasoning_memory.core.toolset_requests import MergeProjects, RenameProject
-from reasoning_memory.core.toolset_results import Projects, ProjectView
+from reasoning_memory.core.contract.requests import Nothing
+from reasoning_memory.core.contract.toolset_requests import MergeProjects, RenameProject
+from reasoning_memory.core.contract.toolset_results import Projects, ProjectView
+from reasoning_memory.core.curation import briefs, topics
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Alias, Brief, Memory, Project, ProjectAlias, Session

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
-from reasoning_memory.core import indexing, proposals, topics
+from reasoning_memory.core import indexing
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import LinkView
+from reasoning_memory.core.contract.results import LinkView
+from reasoning_memory.core.curation import proposals, topics
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Link, Memory

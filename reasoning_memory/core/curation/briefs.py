@@ -1,10 +1,11 @@
 """A project's brief: a few lines that every session start shows."""
 
-from reasoning_memory.core import projects, proposals
+from reasoning_memory.core import projects
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import BriefView
-from reasoning_memory.core.toolset_requests import ProjectBrief
-from reasoning_memory.core.toolset_results import Briefed
+from reasoning_memory.core.contract.results import BriefView
+from reasoning_memory.core.contract.toolset_requests import ProjectBrief
+from reasoning_memory.core.contract.toolset_results import Briefed
+from reasoning_memory.core.curation import proposals
 from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Brief

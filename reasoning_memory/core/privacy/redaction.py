@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlmodel import col, or_, select
 
-from reasoning_memory.core import erasure, indexing, personal, records, wording
+from reasoning_memory.core import indexing, records, wording
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import compact
-from reasoning_memory.core.secrets import MARK
-from reasoning_memory.core.toolset_requests import Redact
-from reasoning_memory.core.toolset_results import Redacted
+from reasoning_memory.core.contract.results import compact
+from reasoning_memory.core.contract.toolset_requests import Redact
+from reasoning_memory.core.contract.toolset_results import Redacted
+from reasoning_memory.core.privacy import erasure, personal
+from reasoning_memory.core.privacy.secrets import MARK
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store import purging
 from reasoning_memory.store import tables as t

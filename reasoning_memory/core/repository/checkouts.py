@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reasoning_memory.core import git
+from reasoning_memory.core.repository import git
 
 _URL = re.compile(
     r"[a-z][a-z0-9+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?(?P<path>/[^?#]*)?", re.I

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from reasoning_memory.core import jsonvalues
-from reasoning_memory.core.categories import CATEGORIES
+from reasoning_memory.core.contract import jsonvalues
+from reasoning_memory.core.contract.categories import CATEGORIES
 
 MAX_TEXT = 100_000
 MAX_HEADLINE = 1_000

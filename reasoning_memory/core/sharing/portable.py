@@ -12,8 +12,14 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from sqlmodel import col, select
 
 from reasoning_memory.core import projects
-from reasoning_memory.core.categories import Category
-from reasoning_memory.core.fields import DataClass, Provenance, Reach, SessionStatus, StepKind
+from reasoning_memory.core.contract.categories import Category
+from reasoning_memory.core.contract.fields import (
+    DataClass,
+    Provenance,
+    Reach,
+    SessionStatus,
+    StepKind,
+)
 from reasoning_memory.store import tables as t
 from reasoning_memory.store.database import Transaction
 

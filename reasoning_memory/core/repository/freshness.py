@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, get_args
 
-from reasoning_memory.core import git
-from reasoning_memory.core.fingerprints import Code, Fingerprint, Lines
-from reasoning_memory.core.results import CitedFile, Freshness
+from reasoning_memory.core.contract.results import CitedFile, Freshness
+from reasoning_memory.core.repository import git
+from reasoning_memory.core.repository.fingerprints import Code, Fingerprint, Lines
 
 _LARGEST_FILE = 2_000_000
 _FILES_SEARCHED = 60

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from reasoning_memory.core.fields import (
+from reasoning_memory.core.contract.fields import (
     MAX_BATCH,
     CategoryName,
     DataClass,

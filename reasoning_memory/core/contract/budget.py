@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from reasoning_memory.core.results import Overview, Page, Part, Result
+from reasoning_memory.core.contract.results import Overview, Page, Part, Result
 from reasoning_memory.recall.snippets import shorten
 
 MAX_BYTES = 7_900  # VS Code moves a result to a file past 8,192

@@ -5,8 +5,8 @@ import re
 
 from reasoning_memory.core import records
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.toolset_requests import Compare
-from reasoning_memory.core.toolset_results import Comparison
+from reasoning_memory.core.contract.toolset_requests import Compare
+from reasoning_memory.core.contract.toolset_results import Comparison
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store.tables import Memory
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from reasoning_memory import frontmatter
-from reasoning_memory.core import checkouts, citations, freshness, git, portable, wording
-from reasoning_memory.core.fields import MAX_HEADLINE, MAX_TAGS, moment
-from reasoning_memory.core.freshness import Cited
-from reasoning_memory.core.secrets import scrub
-from reasoning_memory.core.toolset_results import Reviewed, ReviewList
+from reasoning_memory.core import wording
+from reasoning_memory.core.contract.fields import MAX_HEADLINE, MAX_TAGS, moment
+from reasoning_memory.core.contract.toolset_results import Reviewed, ReviewList
+from reasoning_memory.core.privacy.secrets import scrub
+from reasoning_memory.core.repository import checkouts, citations, freshness, git
+from reasoning_memory.core.repository.freshness import Cited
+from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.store.tables import Memory
 from reasoning_memory.textfiles import read_text

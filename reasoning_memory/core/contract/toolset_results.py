@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from reasoning_memory.core.results import (
+from reasoning_memory.core.contract.results import (
     BriefView,
     CitedFile,
     Overview,

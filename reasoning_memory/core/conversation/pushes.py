@@ -6,18 +6,12 @@ from typing import NamedTuple
 
 from sqlmodel import select
 
-from reasoning_memory.core import (
-    briefing,
-    briefs,
-    citations,
-    ledgers,
-    proposals,
-    records,
-    searches,
-    views,
-)
+from reasoning_memory.core import briefing, records, searches, views
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.results import CitedFile
+from reasoning_memory.core.contract.results import CitedFile
+from reasoning_memory.core.conversation import ledgers
+from reasoning_memory.core.curation import briefs, proposals
+from reasoning_memory.core.repository import citations
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk
 from reasoning_memory.recall.failures import Failure

@@ -1,0 +1,1 @@
+"""Keeping memory true and tidy: corrections, links, topics, review and decay."""

@@ -1,0 +1,1 @@
+"""Keeping out, and taking out, what must not be stored."""

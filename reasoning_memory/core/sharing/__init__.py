@@ -1,0 +1,1 @@
+"""Records beyond one store: their portable form, the mirror, team files and tokens."""
