@@ -25,9 +25,8 @@ def split(text: str) -> tuple[dict[str, Any], str]:
         except (yaml.YAMLError, RecursionError):
             continue
         if isinstance(fields, dict):
-            return {str(k).strip().lower(): v for k, v in fields.items()}, text[
-                block.end() :
-            ].strip()
+            body = text[block.end() :].strip()
+            return {str(name).strip().lower(): value for name, value in fields.items()}, body
     raise ValueError("its front matter is not YAML")
 
 

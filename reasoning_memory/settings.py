@@ -88,12 +88,10 @@ def config_file() -> Path:
 
 
 def without_password(store: str) -> str:
+    if "://" not in store:
+        return store
     store = re.sub(r"(?<=://)([^:/]*):.*@", r"\1@", store, flags=re.DOTALL)
-    return (
-        re.sub(r"(?i)(?<=[?&])\w*password=[^&]*&?", "", store).rstrip("?&")
-        if "://" in store
-        else store
-    )
+    return re.sub(r"(?i)(?<=[?&])\w*password=[^&]*&?", "", store).rstrip("?&")
 
 
 def user_name() -> str:
@@ -120,7 +118,9 @@ def _path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-def _mirror(text: str) -> Path:
+def _mirror(text: str) -> Path | None:
+    if text.lower() in ("off", "false", "0"):
+        return None
     if text.lower() in ("on", "true", "1"):
         raise ValueError("the folder to mirror into, or off")
     return _path(text)
@@ -189,7 +189,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "telemetry": _switch,
     "capture": _switch,
     "remind": _switch,
-    "hardcopy": lambda text: None if text.lower() in ("off", "false", "0") else _mirror(text),
+    "hardcopy": _mirror,
     "allowed_hosts": _names,
     "allowed_origins": _names,
     "rate_limit": _amount,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import socket
 import subprocess
 import sys
@@ -150,6 +151,18 @@ def cli(*arguments, expect=0, stdin=None, timeout=200, **variables):
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def on_a_terminal(*arguments, typed):
+    keyboard, terminal = pty.openpty()
+    try:
+        os.write(keyboard, typed.encode())
+        return subprocess.run(
+            [*COMMAND, *arguments], stdin=terminal, capture_output=True, text=True, timeout=200
+        )
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
 
 
 def command(*arguments, expect=0, stdin=None):

@@ -33,14 +33,18 @@ UNRELATED_TASK = "update the logo in the docs"
 
 
 def play(settings: Settings) -> None:
-    with tempfile.TemporaryDirectory(prefix="reasoning-memory-demo-") as scratch:
-        settings = replace(settings, db=str(Path(scratch, "memory.db")))
+    with tempfile.TemporaryDirectory(
+        prefix="reasoning-memory-demo-", ignore_cleanup_errors=True
+    ) as scratch:
+        settings = replace(settings, db=str(Path(scratch, "memory.db")), hardcopy=None)
         variables = {
             "DB": settings.db,
             "MODEL": _ready_model(settings),
             "MODEL_DIR": str(settings.model_dir),
             "PROJECT": "shop",
             "AUTO_RECALL_LIMIT": "3",
+            "HARDCOPY": "off",
+            "REVIEW": "inferred",
         }
         server = StdioServerParameters(
             command=sys.executable,

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Exit, Option, Typer
 
@@ -14,6 +14,7 @@ from reasoning_memory.cli.options import Db, Id, Json, Project, Yes, open_memory
 from reasoning_memory.settings import Settings
 
 if TYPE_CHECKING:
+    from reasoning_memory.exchange.dates import Order
     from reasoning_memory.exchange.importing import Imported
 
 commands = Typer()
@@ -48,15 +49,16 @@ def import_path(
     """Bring in memories and sessions. Running it twice adds nothing."""
     from reasoning_memory.exchange import importing
 
-    how: dict[str, Any] = {
-        "dry_run": dry_run,
-        "skip_bad": skip_bad,
-        "encoding": encoding,
-        "dates": dates,
-    }
     with open_memory(db) as memory, render.progress_bar() as advance:
         result = importing.import_path(
-            memory, path.expanduser(), project=project, progress=advance, **how
+            memory,
+            path.expanduser(),
+            project=project,
+            dry_run=dry_run,
+            skip_bad=skip_bad,
+            encoding=encoding,
+            dates=cast("Order | None", dates),
+            progress=advance,
         )
     render.show(result, as_json, _imported)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from typer import Argument, Option, confirm
 
 from reasoning_memory.cli.render import printable
+from reasoning_memory.core.contract.fields import comma_list
 from reasoning_memory.errors import ApprovalNeeded, InvalidInput
 from reasoning_memory.settings import PREFIX, Settings, user_name
 
@@ -75,7 +76,7 @@ def ask(question: str) -> None:
 
 
 def split(tags: list[str] | None) -> list[str]:
-    return [tag.strip() for given in tags or () for tag in given.split(",") if tag.strip()]
+    return comma_list(",".join(tags or ()))
 
 
 def text_of(value: str) -> str:

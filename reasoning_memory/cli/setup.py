@@ -74,9 +74,11 @@ def install(
 
     can_approve = any(client.name in ("claude", "gemini", "kiro") for client in clients)
     if pre_approve is None and can_approve:
-        asks = sys.stdin.isatty() and not dry_run
-        question = "Let the memory tools that destroy nothing run without a prompt?"
-        pre_approve = True if yes else confirm(question, default=True) if asks else None
+        if yes:
+            pre_approve = True
+        elif sys.stdin.isatty() and not dry_run:
+            question = "Let the memory tools that destroy nothing run without a prompt?"
+            pre_approve = confirm(question, default=True)
     base = Setup(
         plans.launcher(), project=folder, approvable=_harmless_tools(), approves=pre_approve
     )
@@ -84,11 +86,9 @@ def install(
     _carry_out(plan, clients, dry_run, advises=True)
     if not (done := [client for client in clients if client.name in plan.parts]):
         return
-
-    print(
-        f"\nThe store is {' or '.join(sorted({settings[client].store_name for client in done}))}."
-    )
-    store = ["--db", settings[done[0]].db] * (settings[done[0]].db != Settings.load().db)
+    stores = sorted({settings[client].store_name for client in done})
+    print(f"\nThe store is {' or '.join(stores)}.")
+    store = [] if settings[done[0]].db == Settings.load().db else ["--db", settings[done[0]].db]
     if any(one.db != one.store_name for one in settings.values()):
         store = []
         print("Its password is now in those files. To avoid that, keep it in ~/.pgpass instead.")
@@ -170,21 +170,8 @@ def _carry_out(plan: "Plan", clients: Sequence["Client"], dry_run: bool, advises
         if files or advises:
             print(client.title)
         for path, parts in files.items():
-            file = plan.files[path]
-            state = (
-                "created"
-                if file.original is None
-                else "updated"
-                if file.text is not None
-                else "deleted"
-            )
-            state = (
-                "unchanged"
-                if file.text == file.original
-                else f"to be {state}"
-                if dry_run
-                else state
-            )
+            change = plan.files[path].change
+            state = f"to be {change}" if change and dry_run else change or "unchanged"
             print(render.printable(f"  {path}: {state} ({', '.join(parts)})"))
         is_done = client.name == "cursor" and any("instructions" in p for p in files.values())
         if advises and client.advice and not is_done:

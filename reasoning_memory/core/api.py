@@ -82,11 +82,9 @@ class ReasoningMemory:
         self._clock = clock
         source = models.source(self.settings.model)
         self._db = open_store(self.settings.db)
-        embedder = (
-            Embedder(self._db, source, self.settings.model_dir, background=background)
-            if source
-            else None
-        )
+        embedder = None
+        if source:
+            embedder = Embedder(self._db, source, self.settings.model_dir, background=background)
         self._searcher = Searcher(self._db, embedder)
         mirror.watch(self._db)
         purging.finish(self._db)
@@ -103,6 +101,7 @@ class ReasoningMemory:
     list_memories = _operation(requests.ListMemories, searches.list_memories)
     get = _operation(requests.Get, reads.get)
     update = _operation(requests.Update, corrections.update)
+    replace = _operation(toolset_requests.Replace, corrections.replace)
     feedback = _operation(requests.Feedback, corrections.feedback)
     forget = _operation(requests.Forget, erasure.forget)
     session_state = _operation(toolset_requests.SessionState, workflow.state)

@@ -11,13 +11,13 @@ from reasoning_memory.core import projects, records, searches, usage, views
 from reasoning_memory.core.call import Call
 from reasoning_memory.core.contract.requests import NewStep
 from reasoning_memory.core.contract.results import (
-    Mention,
     OpenSession,
     RecalledMemory,
     SessionStart,
+    Standing,
 )
 from reasoning_memory.core.conversation import ledgers
-from reasoning_memory.core.curation import briefs, proposals
+from reasoning_memory.core.curation import briefs, links, proposals
 from reasoning_memory.core.searches import Ranked
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.analysis import is_small_talk, is_vague
@@ -201,7 +201,7 @@ def open_session(call: Call, tx: Transaction, session: Session) -> OpenSession:
     )
 
 
-def standing(call: Call, tx: Transaction, project_id: int) -> tuple[list[Mention], int]:
+def standing(call: Call, tx: Transaction, project_id: int) -> tuple[list[Standing], int]:
     """Pinned memories and preferences, and how many of them did not fit."""
     rows = tx.exec(_STANDING, params={"project": project_id, "subject": call.subject})
     # The same preference, told in two projects, is said once.
@@ -213,8 +213,11 @@ def standing(call: Call, tx: Transaction, project_id: int) -> tuple[list[Mention
     for id, summary in distinct.values():
         text = shorten(summary, _STANDING_LINE)
         if (cost := max(len(text), 30)) <= room:  # even the shortest comes with its id
-            shown.append(Mention(id=id, summary=text, truncated=text != summary or None))
+            shown.append(Standing(id=id, summary=text, truncated=text != summary or None))
             room -= cost
+    disputed = links.disputed(tx, [one.id for one in shown]) if shown else set()
+    for one in (one for one in shown if one.id in disputed):
+        one.conflicts_with = [m.id for m in links.conflicts(call, tx, tx.get_one(Memory, one.id))]
     return shown, len(distinct) - len(shown)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlmodel import select
 
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.sharing import marks
+from reasoning_memory.core.sharing import marks, portable
 from reasoning_memory.recall import documents
 from reasoning_memory.recall.analysis import is_small_talk, is_vague
 from reasoning_memory.store import index
@@ -27,9 +27,13 @@ def save_memory(call: Call, tx: Transaction, memory: Memory, *, is_new: bool = F
             index.retarget(tx, session.id, _target(tx, session))
 
 
-def derive(memory: Memory) -> None:
+def status_of(memory: Memory | portable.Memory) -> str:
     retired = (name for name in _RETIRED if getattr(memory, name))
-    memory.status = next(retired, "flagged" if memory.flag else "active")
+    return next(retired, "flagged" if memory.flag else "active")
+
+
+def derive(memory: Memory) -> None:
+    memory.status = status_of(memory)
     is_always_shown = memory.pinned or (memory.category == "preference" and not memory.team_file)
     memory.standing = is_always_shown and memory.status == "active"
     memory.tag_keys = "".join(map(tag_key, memory.tags))

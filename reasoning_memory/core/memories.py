@@ -114,7 +114,12 @@ def store(call: Call, tx: Transaction, item: Item, origin: Origin) -> Stored:
         proposals.say_how(call, memory)
         return Stored(id=memory.id, status="awaiting_confirmation")
     superseded = links.predecessors(tx, memory) if replaced or memory.topic else []
-    return Stored(id=memory.id, status="already_known" if twin else "stored", superseded=superseded)
+    return Stored(
+        id=memory.id,
+        status="already_known" if twin else "stored",
+        scope=memory.scope if memory.scope == "global" else None,
+        superseded=superseded,
+    )
 
 
 def similar(call: Call, id: str, text: str, project_id: int, mode: str) -> list[Mention]:
@@ -141,12 +146,12 @@ def _draft(call: Call, tx: Transaction, item: Item, origin: Origin) -> Memory:
     category, tags = wording.labels(item.category, item.tags)
     session = origin.session
     checkout = projects.checkout(call, tx, origin.project_id, session.folder if session else None)
+    is_global = category == "preference" and call.projects is None
     return Memory(
         id=new_id(records.MEMORY_PREFIX),
         project_id=origin.project_id,
         session_id=session.id if session else None,
-        scope=origin.scope
-        or ("global" if category == "preference" and call.projects is None else "project"),
+        scope=origin.scope or ("global" if is_global else "project"),
         summary=summary,
         context=context,
         category=category,
@@ -196,9 +201,8 @@ def _add_to(
 ) -> None:
     """Whatever else came with a memory that is known already."""
     tags = wording.distinct([*known.tags, *new.tags])
-    if len(tags) > max(len(known.tags), MAX_TAGS) or (
-        item.category and new.category != known.category
-    ):
+    is_full = len(tags) > max(len(known.tags), MAX_TAGS)
+    if is_full or (item.category and new.category != known.category):
         call.warn(f"{known.id} keeps its category and tags. `memory_update` changes them.")
         tags = known.tags
     news = {"tags": tags, "topic": new.topic or known.topic, "pinned": new.pinned or known.pinned}

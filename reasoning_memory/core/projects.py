@@ -62,16 +62,15 @@ def _place(text: str) -> Place:
     if text.startswith("file://"):
         text = unquote(text.removeprefix("file://"))
     is_path = (
-        text.startswith(("/", "~", "./", "../"))
+        text.startswith(("/", "~", "./", "../", ".\\", "..\\"))
         or text in (".", "..")
         or checkouts.is_windows_path(text)
-        or ("/" in text and Path(text).exists())
+        or (("/" in text or os.sep in text) and Path(text).exists())
     )
     if not is_path:
-        remote = checkouts.parse_remote(text, bare=True)
-        return (
-            Place(Checkout(remote=remote).name, Checkout(remote=remote)) if remote else Place(text)
-        )
+        if remote := checkouts.parse_remote(text, bare=True):
+            return Place(Checkout(remote=remote).name, Checkout(remote=remote))
+        return Place(text)
     checkout = checkouts.inspect(text)
     if not checkout or not checkout.name:
         return Place(UNKNOWN)
@@ -122,17 +121,14 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
     known = find(tx, place)
     if known and not place.checkout:
         return known
-    project = (
-        tx.get_one(Project, known)
-        if known
-        else Project(uid=new_id("proj_"), name=place.name, created_at=call.now)
-    )
-    checkout = place.checkout
-    if not known:
+    if known:
+        project = tx.get_one(Project, known)
+    else:
+        project = Project(uid=new_id("proj_"), name=place.name, created_at=call.now)
         tx.add(project)
         tx.flush()
         _announce(call, tx, place)
-    if checkout:
+    if checkout := place.checkout:
         is_new_remote = checkout.remote and not _aliased(tx, "remote", checkout.remote)
         root = checkout.root_commit() if is_new_remote else place.root_commit
         for kind, value in (("remote", checkout.remote), ("commit", root)):

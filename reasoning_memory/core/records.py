@@ -19,7 +19,7 @@ STOPPED = {
     "completed": "completed and takes no more steps. "
     "Start a new session, or store a late finding with `remember`.",
     "paused": "paused for a person's decision, and cannot change until then. "
-    "`session_control` with `resume` asks them, or they can run `reasoning-memory approve`.",
+    "Ask the user to run `reasoning-memory approve {id}`, or call `session_control` with `resume`.",
     "terminated": "terminated, which is final. Start a new session.",
 }
 
@@ -88,7 +88,7 @@ def in_progress(call: Call, tx: Transaction, id: str, *, or_completed: bool = Fa
     """A session whose work may go on. An abandoned one may, and the caller reopens it."""
     found = unarchived(call, tx, id)
     if (reason := STOPPED.get(found.status)) and not (or_completed and found.status == "completed"):
-        raise InvalidInput(f"{found.id} is {reason}")
+        raise InvalidInput(f"{found.id} is {reason.format(id=found.id)}")
     return found
 
 

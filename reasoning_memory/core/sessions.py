@@ -25,8 +25,9 @@ from reasoning_memory.core.contract.requests import (
     StartSession,
 )
 from reasoning_memory.core.contract.results import Completed, SessionStart, StepsAdded
-from reasoning_memory.core.curation import links
+from reasoning_memory.core.curation import links, proposals, topics
 from reasoning_memory.core.memories import Origin
+from reasoning_memory.core.repository import citations
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.analysis import is_vague
 from reasoning_memory.recall.snippets import passages, shorten
@@ -82,7 +83,7 @@ def _resume(call: Call, request: StartSession, id: str) -> SessionStart:
     with call.write() as tx:
         session = records.unarchived(call, tx, session.id)
         if session.status in records.STOPPED:
-            call.warn(f"This session is {records.STOPPED[session.status]}")
+            call.warn(f"This session is {records.STOPPED[session.status].format(id=session.id)}")
         else:
             reopen(call, tx, session)
         result = briefing.compose(call, tx, session, findings, _abandon_idle(call, tx))
@@ -112,28 +113,20 @@ def add_step(call: Call, request: AddStep) -> StepsAdded:
 
 def complete(call: Call, request: CompleteSession) -> Completed:
     conclusion = request.conclusion.strip()
-    category = categorise(request.category)[0] if request.category else None
+    wording.labels(request.category, [])  # refuses a bad one, even if no memory is made
     with call.write() as tx:
         session = records.in_progress(call, tx, request.session_id, or_completed=True)
         used = {m.id: m for m in (records.memory(call, tx, id) for id in request.used_memory_ids)}
 
-        if (session.status, session.conclusion) != (
-            request.status,
-            conclusion,
-        ) or session.timed_out:
+        is_repeat = (session.status, session.conclusion) == (request.status, conclusion)
+        if not is_repeat or session.timed_out:
             _close(call, tx, session, request.status, conclusion)
             session.withheld = request.save_as_memory is False
             for memory in used.values():
                 usage.judge(call, tx, memory, "used", session_id=session.id)
 
         if session.memory_id:
-            saved = tx.get_one(Memory, session.memory_id)
-            if not set(request.tags) <= set(saved.tags) or category not in (None, saved.category):
-                call.warn(f"{saved.id} keeps its category and tags. `memory_update` changes them.")
-            if request.save_as_memory is False:
-                call.warn(
-                    f"The conclusion is already saved. To drop it, `forget` {session.memory_id}."
-                )
+            _amend(call, tx, tx.get_one(Memory, session.memory_id), request)
         elif _becomes_memory(call, session, request.save_as_memory):
             fields = request.model_dump(include=set(Item.model_fields))
             origin = Origin(
@@ -175,19 +168,35 @@ def missing_id(call: Call) -> InvalidInput:
     )
 
 
+def _amend(call: Call, tx: Transaction, saved: Memory, request: CompleteSession) -> None:
+    """A completion is repeated, perhaps to supersede what the first reply showed as `similar`."""
+    if request.supersedes:
+        old, is_held = records.memory(call, tx, request.supersedes), proposals.holds(call)
+        links.supersede(call, tx, saved, old, request.reason.strip(), is_held=is_held)
+    differs = {
+        "category": request.category and categorise(request.category)[0] != saved.category,
+        "tags": not set(request.tags) <= set(saved.tags),
+        "topic": request.topic and topics.slug(request.topic) != saved.topic,
+        "files": request.files and not citations.of(tx, saved.id),
+    }
+    if kept := [name for name in differs if differs[name]]:
+        call.warn(f"{saved.id} keeps its {' and '.join(kept)}. `memory_update` changes that.")
+    if request.save_as_memory is False:
+        call.warn(f"The conclusion is already saved. To drop it, `forget` {saved.id}.")
+
+
 def _close(call: Call, tx: Transaction, session: Session, status: str, conclusion: str) -> None:
-    if session.status == "completed":
+    said_nothing = not session.memory_id and is_vague(session.conclusion)
+    if session.status == "completed" and not (said_nothing and status == "completed"):
         mend = f"`memory_update` {session.memory_id}" if session.memory_id else "use `remember`"
         raise InvalidInput(
             f"{session.id} is already completed, with another conclusion or status. "
             f"To correct or add to it, {mend}."
         )
     if session.conclusion != conclusion:
-        if session.conclusion:  # from when it was abandoned
-            earlier = NewStep.model_construct(
-                observation=f"Earlier conclusion: {session.conclusion}"
-            )
-            _append(call, tx, session, [earlier], None)
+        if session.conclusion:
+            earlier = wording.EARLIER_CONCLUSION + session.conclusion
+            _append(call, tx, session, [NewStep.model_construct(observation=earlier)], None)
         if session.memory_id:
             call.warn(
                 f"The earlier conclusion is still {session.memory_id}. If it is wrong, `forget` it."
@@ -204,7 +213,7 @@ def _becomes_memory(call: Call, session: Session, forced: bool | None) -> bool:
     if is_vague(session.conclusion):
         call.warn(
             "The conclusion holds nothing reusable, so it stays on the session and is no memory. "
-            "If something was learned, `remember` it."
+            "If something was learned, complete it again with that."
         )
         return False
     return True

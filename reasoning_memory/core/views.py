@@ -62,6 +62,7 @@ def memory_view(
     ids = tx.exec(_SESSIONS_BEHIND, params=keys).all() if has_sessions else ()
     dead_ends, more = _lines(tx, ids, "dead-end", _DEAD_ENDS) if ids else ([], False)
     files = citations.check(call, tx, memory)
+    project = projects.label_for(call, tx, memory.project_id) if memory.project_id != home else None
     view = RecalledMemory(
         id=memory.id,
         summary=summary,
@@ -73,9 +74,7 @@ def memory_view(
         pinned=memory.pinned or None,
         created_at=memory.created_at,
         source=source(call, tx, memory),
-        project=None
-        if memory.project_id == home
-        else projects.label_for(call, tx, memory.project_id),
+        project=project,
         dead_ends=dead_ends,
         freshness=freshness.overall(files),
         files=files,

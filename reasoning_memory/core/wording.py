@@ -14,6 +14,7 @@ from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory, Revision
 
 DEFAULT_CATEGORY = "finding"
+EARLIER_CONCLUSION = "Earlier conclusion: "  # opens the step that keeps a replaced one
 FIELDS = {"summary", "context", "category", "tags"}
 
 

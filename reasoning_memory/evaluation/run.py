@@ -18,10 +18,11 @@ Progress = Callable[[str, int, int], None]
 
 
 def evaluate(labelled: LabelledSet, settings: Settings, progress: Progress) -> Report:
-    loading = replace(settings, db=IN_MEMORY, auto_recall_limit=0)
+    settings = replace(settings, db=IN_MEMORY, hardcopy=None, review="inferred")
+    loading = replace(settings, auto_recall_limit=0)
     with ReasoningMemory(loading, background=False) as memory:
         names = _load(memory, labelled, progress)
-        memory.settings = replace(settings, db=IN_MEMORY)
+        memory.settings = settings
         memory.reindex(progress=lambda done, left: progress("Embedding", done, done + left))
 
         inside = labelled.questions[0].project
@@ -66,9 +67,8 @@ def _load(memory: ReasoningMemory, labelled: LabelledSet, progress: Progress) ->
             progress("Storing", len(names), total)
         for session in labelled.sessions:
             name = session.id
-            names[name] = id = memory.start_session(
-                title=session.title, project=session.project
-            ).session_id
+            started = memory.start_session(title=session.title, project=session.project)
+            names[name] = id = started.session_id
             steps = [NewStep(observation=text) for text in session.steps if text.strip()]
             for start in range(0, len(steps), MAX_BATCH):
                 memory.add_step(session_id=id, steps=steps[start : start + MAX_BATCH])
@@ -84,18 +84,16 @@ def _ask(memory: ReasoningMemory, labelled: LabelledSet, task: Task) -> dict[str
     def start(context: str) -> list[str]:
         reply = memory.start_session(title=task.title, context=context, project=task.project)
         memory.forget(id=reply.session_id)  # a question must not become an answer to the next
-        return [m.id for m in reply.related_memories] + [
-            s.session_id for s in reply.related_sessions
-        ]
+        sessions = [session.session_id for session in reply.related_sessions]
+        return [related.id for related in reply.related_memories] + sessions
 
     shown = {}
     if labelled.memories:
         shown["start_title"] = start("")
         if any(question.detail for question in labelled.questions):
             shown["start_detail"] = start(task.detail)
-        shown["recall"] = [
-            m.id for m in memory.recall(query=task.title, project=task.project).results
-        ]
+        recalled = memory.recall(query=task.title, project=task.project)
+        shown["recall"] = [one.id for one in recalled.results]
     if labelled.sessions:
         found = memory.find(query=task.title, project=task.project)
         shown["find"] = [session.session_id for session in found.results]

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,12 +17,11 @@ from reasoning_memory.core.sharing import mirror
 from reasoning_memory.errors import DamagedStore, InvalidInput, StoreError
 from reasoning_memory.settings import APP, Settings
 from reasoning_memory.store import copying
-from reasoning_memory.store.database import Database, open_store, sql
+from reasoning_memory.store.database import Database, Transaction, open_store, sql
 from reasoning_memory.store.local_tables import Copy
+from reasoning_memory.store.sqlite import is_database
 from reasoning_memory.store.tables import Memory, Session
 from reasoning_memory.textfiles import replacing
-
-_SQLITE = b"SQLite format 3"
 
 
 class Restored(Result):
@@ -43,12 +42,9 @@ def back_up(memory: ReasoningMemory, file: Path) -> None:
 def restore(settings: Settings, backup: Database) -> Restored:
     """Put a backup that `checked` has opened in the store's place."""
     stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
-    is_file = "://" not in settings.db
-    beside = (
-        Path(settings.db)
-        if is_file
-        else platformdirs.user_data_path(APP, appauthor=False) / "store"
-    )
+    beside = Path(settings.db)
+    if "://" in settings.db:
+        beside = platformdirs.user_data_path(APP, appauthor=False) / "store"
     kept = beside.with_name(f"{beside.name}.replaced-{stamp}.backup")
     kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
@@ -68,9 +64,7 @@ def restore(settings: Settings, backup: Database) -> Restored:
             mirror.touch_everything(tx)
             copying.replace_contents(tx, source)
             mirror.touch_everything(tx)
-            memories, sessions = (
-                tx.exec(select(func.count()).select_from(t)).one() for t in (Memory, Session)
-            )
+            memories, sessions = _counts(tx)
         mirror.catch_up(call, even_if_off=True)
     return Restored(
         memories=memories, sessions=sessions, replaced=str(kept), warnings=call.warnings
@@ -81,9 +75,7 @@ def copy_to(memory: ReasoningMemory, location: str) -> Restored:
     """Copy a whole store into an empty one. It is committed only if the two then agree."""
     db = memory.new_call().db
     with closing(open_store(location)) as target, db.read() as source, target.write() as tx:
-        if any(
-            tx.exec(select(func.count()).select_from(table)).one() for table in (Memory, Session)
-        ):
+        if any(_counts(tx)):
             raise InvalidInput(
                 f"{target.location} holds records already. Name an empty store, or merge the two "
                 "with `export` and `import`."
@@ -108,7 +100,7 @@ def checked(file: Path) -> Iterator[Database]:
             shutil.copyfile(file, copy)
             if Path(f"{file}-wal").exists():
                 shutil.copyfile(f"{file}-wal", f"{copy}-wal")
-            if not _is_database(copy):
+            if not is_database(copy):
                 raise StoreError("It is not a reasoning-memory store.")
             backup = open_store(str(copy))
         except (OSError, StoreError) as error:
@@ -127,7 +119,7 @@ def writing(memory: ReasoningMemory, file: Path, kind: str) -> Iterator[Path]:
     call, file = memory.new_call(), file.resolve()
     store = str(call.db.path.resolve()) if call.db.path else None
     is_in_use = str(file).removesuffix("-wal").removesuffix("-shm") == store
-    if is_in_use or (kind != "backup" and _is_database(file)):
+    if is_in_use or (kind != "backup" and is_database(file)):
         raise InvalidInput(f"{file} is a store, and would be lost. Name another file.")
     try:
         if file.exists() and not file.is_file():
@@ -136,18 +128,13 @@ def writing(memory: ReasoningMemory, file: Path, kind: str) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise InvalidInput(f"{file} cannot be written: {error.strerror}.") from None
-    try:
-        with call.db.write() as tx:
-            tx.merge(Copy(path=str(file), kind=kind, created_at=call.now))
-    except StoreError:
-        pass  # a store that cannot be written is the one that most needs its copy
+    # A store that cannot be written is the one that most needs its copy.
+    with suppress(StoreError), call.db.write() as tx:
+        tx.merge(Copy(path=str(file), kind=kind, created_at=call.now))
 
 
-def _is_database(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as raw:
-        return raw.read(len(_SQLITE)) == _SQLITE
+def _counts(tx: Transaction) -> list[int]:
+    return [tx.exec(select(func.count()).select_from(table)).one() for table in (Memory, Session)]
 
 
 def _unusable(file: Path, copy: Path, error: Exception) -> InvalidInput:

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 from sqlmodel import col, select
 
-from reasoning_memory.core import projects
+from reasoning_memory.core import indexing, projects
 from reasoning_memory.core.api import ReasoningMemory
 from reasoning_memory.core.contract.results import compact
-from reasoning_memory.core.repository.freshness import Cited
+from reasoning_memory.core.repository import citations
 from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import NotFound
 from reasoning_memory.exchange import backups
@@ -76,20 +76,13 @@ def _flat(tx: Transaction, home: int | None) -> Iterator[dict[str, Any]]:
         )
         sessions = dict(tx.exec(named).all())
         for one in found:
-            retired = (
-                name for name in ("archived", "superseded", "proposed") if getattr(one, name)
-            )
-            lines = (
-                (c, (c.first_line, c.last_line) if c.first_line and c.last_line else None)
-                for c in one.citations
-            )
             digits = "microseconds" if one.created_at.microsecond % 1_000 else "milliseconds"
             yield {name: getattr(one, name, None) for name in flat.COLUMNS} | {
                 "id": next(iter(one.aliases), one.id),
                 "session_id": sessions.get(one.session_id or "", one.session_id),
                 "created_at": one.created_at.isoformat(timespec=digits).replace("+00:00", "Z"),
-                "status": next(retired, "flagged" if one.flag else "active"),
-                "files": [str(Cited(c.path, c.symbol, span)) for c, span in lines],
+                "status": indexing.status_of(one),
+                "files": [str(citations.cited_by(row)) for row in one.citations],
             }
 
 
@@ -107,7 +100,7 @@ def _json(rows: Iterable[dict[str, Any]], out: TextIO) -> None:
             if name in always or (value and value != usual.get(name))
         }
         text = json.dumps(record, ensure_ascii=False, indent=2)
-        out.write("," * bool(number) + f"\n{text}".replace("\n", "\n  "))
+        out.write(("," if number else "") + f"\n{text}".replace("\n", "\n  "))
     out.write("\n]\n")
 
 

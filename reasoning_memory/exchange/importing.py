@@ -86,7 +86,7 @@ def import_path(
                 f"{error.filename or path} cannot be read: {error.strerror}."
             ) from None
         if skipped and not skip_bad:
-            more = [f"and {skipped - len(faults)} more"] * (skipped > len(faults))
+            more = [f"and {skipped - len(faults)} more"] if skipped > len(faults) else []
             lead = "Nothing was imported. Mend these records, or add --skip-bad to take the rest:"
             raise InvalidInput("\n  ".join([lead, *faults, *more]))
 

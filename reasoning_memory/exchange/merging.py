@@ -17,11 +17,13 @@ from reasoning_memory.core.sharing.portable import (
     Step,
     Wording,
 )
+from reasoning_memory.core.wording import EARLIER_CONCLUSION
 
 S = TypeVar("S", bound=Shape)
 R = TypeVar("R", bound=Record)
 Numbered = TypeVar("Numbered", Step, Event)
 
+_PROGRESS = ("status", "timed_out", "conclusion", "memory_id", "last_active_at", "origin", "title")
 _ONLY_SET = ("archived", "flag", "pinned", "subject", "data_class", "topic", "citations")
 
 
@@ -46,47 +48,25 @@ def memories(ours: Memory, theirs: Memory) -> Memory:
 
 
 def sessions(ours: Session, theirs: Session) -> Session:
-    latest = _latest(
-        [ours, theirs],
-        lambda one: (
-            one.status == "terminated",
-            one.status == "completed",
-            one.last_active_at,
-            one.timed_out,
-        ),
-    )
-    steps = _interleaved(ours.steps, theirs.steps)
+    latest = _latest([ours, theirs], _how_far)
     other = ours if latest is theirs else theirs
-    if other.conclusion and latest.conclusion and other.last_active_at != latest.last_active_at:
-        told = f"Earlier conclusion: {other.conclusion}"
-        if other.conclusion != latest.conclusion and all(
-            step.observation != told for step in steps
-        ):
-            steps = _interleaved(
-                steps,
-                [
-                    Step(
-                        number=1,
-                        observation=told,
-                        created_at=other.last_active_at + timedelta(microseconds=1),
-                    )
-                ],
-            )
+    steps = _interleaved(ours.steps, theirs.steps)
+    if other.conclusion and latest.conclusion not in ("", other.conclusion):
+        told = EARLIER_CONCLUSION + other.conclusion
+        is_kept = any(step.observation == told for step in steps)
+        if not is_kept and other.last_active_at != latest.last_active_at:
+            after = other.last_active_at + timedelta(microseconds=1)
+            steps = _interleaved(steps, [Step(number=1, observation=told, created_at=after)])
     states = [one.state for one in (latest, other) if one.state]
-    return latest.model_copy(
-        update=_common(ours, theirs, marks.OF_SESSION)
-        | {
-            "steps": steps,
-            "events": _interleaved(ours.events, theirs.events),
-            "state": max(states, key=lambda state: state.version, default=None),
-            "snapshots": _union(ours.snapshots + theirs.snapshots, lambda one: one.id),
-        }
-        | (
-            {}
-            if latest.conclusion
-            else {"conclusion": other.conclusion, "memory_id": other.memory_id}
-        )
-    )
+    merged = _common(ours, theirs, marks.OF_SESSION) | {
+        "steps": steps,
+        "events": _interleaved(ours.events, theirs.events),
+        "state": max(states, key=lambda state: state.version, default=None),
+        "snapshots": _union(ours.snapshots + theirs.snapshots, lambda one: one.id),
+    }
+    if not latest.conclusion:
+        merged |= {"conclusion": other.conclusion, "memory_id": other.memory_id}
+    return latest.model_copy(update=merged)
 
 
 def is_same_source(ours: Memory, source: Memory) -> bool:
@@ -119,19 +99,14 @@ def imported_again(ours: Memory, source: Memory, now: datetime) -> Memory:
 def session_imported_again(ours: Session, source: Session) -> Session:
     if source.last_active_at <= ours.last_active_at:
         return ours
-    news = {
-        name: getattr(source, name)
-        for name in (
-            "status",
-            "timed_out",
-            "conclusion",
-            "memory_id",
-            "last_active_at",
-            "origin",
-            "title",
-        )
-    }
+    news = {name: getattr(source, name) for name in _PROGRESS}
     return ours.model_copy(update=news | {"steps": _interleaved(ours.steps, source.steps)})
+
+
+def _how_far(session: Session) -> tuple[object, ...]:
+    """An ending outranks any later activity on the other side."""
+    status = session.status
+    return status == "terminated", status == "completed", session.last_active_at, session.timed_out
 
 
 def _common(ours: R, theirs: R, switches: Sequence[str]) -> dict[str, Any]:
@@ -168,15 +143,13 @@ def _still_redacted(merged: list[Wording], copies: Sequence[Wording]) -> list[Wo
                     found.groups() if (found := re.fullmatch(pattern, plain, re.S)) else ()
                 )
     for span in sorted(spans - {MARK}, key=len, reverse=True):
-        merged = [
-            one.model_copy(
-                update={
-                    name: getattr(one, name).replace(span, MARK) for name in ("summary", "context")
-                }
-            )
-            for one in merged
-        ]
+        merged = [_without(one, span) for one in merged]
     return merged
+
+
+def _without(wording: Wording, span: str) -> Wording:
+    texts = {name: getattr(wording, name).replace(span, MARK) for name in ("summary", "context")}
+    return wording.model_copy(update=texts)
 
 
 def _wordings(memory: Memory) -> list[Wording]:

@@ -55,9 +55,8 @@ class Writer:
                 )
             known = next(iter(portable.sessions(self._tx, [session.id])), None)
             if known:
-                session = (merging.session_imported_again if is_foreign else merging.sessions)(
-                    known, session
-                )
+                merge = merging.session_imported_again if is_foreign else merging.sessions
+                session = merge(known, session)
             self.outcomes["session"][_outcome(known, session)] += 1
             if session != known:
                 self._write_session(session, home, is_new=not known)
@@ -76,14 +75,10 @@ class Writer:
             known = latest.get(memory.id)
             is_repeat = memory.id in homes and known and known.summary != memory.summary
             if known and is_foreign and (is_repeat or not merging.is_same_source(known, memory)):
-                self._call.warn(
-                    f"Another record has the id {(memory.aliases or [memory.id])[0]!r}. Both are "
-                    "kept."
-                )
-                memory.id, memory.aliases = (
-                    derived_id(records.MEMORY_PREFIX, memory.id, memory.summary),
-                    [],
-                )
+                name = next(iter(memory.aliases), memory.id)
+                self._call.warn(f"Another record has the id {name!r}. Both are kept.")
+                memory.id = derived_id(records.MEMORY_PREFIX, memory.id, memory.summary)
+                memory.aliases = []
                 for earlier in portable.memories(self._tx, [memory.id]):
                     stored[memory.id] = latest[memory.id] = earlier
             if known := latest.get(memory.id):
@@ -166,7 +161,7 @@ class Writer:
                     at = memory.created_at
                     made = portable.Session(
                         id=id,
-                        aliases=[name[:200]] * (name != id),
+                        aliases=[] if name == id else [name[:200]],
                         origin="remember",
                         title=name[:200],
                         agent=memory.agent,
@@ -178,13 +173,11 @@ class Writer:
             memory.session_id = ids[name, home]
 
     def _write_session(self, session: portable.Session, home: Home, *, is_new: bool) -> None:
-        id, counts = (
-            session.id,
-            {
-                "step_count": max((step.number for step in session.steps), default=0),
-                "event_count": max((event.number for event in session.events), default=0),
-            },
-        )
+        id = session.id
+        counts = {
+            "step_count": max((step.number for step in session.steps), default=0),
+            "event_count": max((event.number for event in session.events), default=0),
+        }
         row = _row(t.Session, session, project_id=home.id, folder=None, **counts)
         if is_new:
             self._insert(t.Session, [row])

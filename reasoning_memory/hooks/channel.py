@@ -6,7 +6,6 @@ A message is JSON behind its length. The server speaks first, so a hung one is s
 
 import json
 import os
-import pathlib
 import socket
 import sys
 from contextlib import suppress
@@ -70,7 +69,7 @@ def ask(store: str, request: Request) -> str | None:
 
 def read_card(file: str) -> dict[str, str]:
     """Nothing for a card that is half written, or that another user put in a shared folder."""
-    with suppress(OSError, ValueError), pathlib.Path(file).open(encoding="utf-8") as opened:
+    with suppress(OSError, ValueError), open(file, encoding="utf-8") as opened:
         if sys.platform == "win32" or os.fstat(opened.fileno()).st_uid == os.getuid():
             return dict(json.load(opened))
     return {}
@@ -79,10 +78,10 @@ def read_card(file: str) -> dict[str, str]:
 def discard(card: str, address: str) -> None:
     """Remove what a server leaves on the disk."""
     with suppress(OSError):
-        pathlib.Path(card).unlink()
-        pathlib.Path(address).unlink()
+        os.unlink(card)
+        os.unlink(address)
     with suppress(OSError):
-        pathlib.Path(os.path.dirname(address)).rmdir()
+        os.rmdir(os.path.dirname(address))
 
 
 def _exchange(address: str, key: str, request: Request) -> bytes:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
@@ -28,13 +29,11 @@ class HookListener:
         self._address = _new_address()
         self._listener = Listener(self._address, backlog=64)
         _sweep(memory.settings.db)
-        self._card = (
-            f"{channel.card_prefix(memory.settings.db)}{os.getpid()}-{secrets.token_hex(2)}"
-        )
+        name = f"{os.getpid()}-{secrets.token_hex(2)}"
+        self._card = channel.card_prefix(memory.settings.db) + name
         Path(self._card).parent.mkdir(parents=True, exist_ok=True)
-        with open(
-            self._card, "x", encoding="utf-8", opener=lambda path, mode: os.open(path, mode, 0o600)
-        ) as card:
+        private = partial(os.open, mode=0o600)
+        with open(self._card, "x", encoding="utf-8", opener=private) as card:
             json.dump({"version": __version__, "address": self._address, "key": self._key}, card)
         threading.Thread(target=self._accept, name="hooks", daemon=True).start()
 

@@ -56,7 +56,8 @@ class Setup:
             source = models.source(settings.model)
             is_folder = source and isinstance(source.origin, Path)
             options += ["--model", str(source.origin) if source and is_folder else settings.model]
-        for_hooks = ["--no-capture"] * (not settings.capture) + ["--remind"] * settings.remind
+        switches = {"--no-capture": not settings.capture, "--remind": settings.remind}
+        for_hooks = [switch for switch, is_on in switches.items() if is_on]
         return replace(self, options=options, hook_options=for_hooks if hooks else None)
 
     def server(self, *more: str) -> dict[str, Any]:
@@ -99,9 +100,9 @@ def _claude(setup: Setup, home: Path) -> Iterator[Change]:
     if root := setup.project:
         servers, settings = root / ".mcp.json", root / ADAPTERS["claude"].project_hooks
         nested = root / ".claude/CLAUDE.md"
-        notes = (
-            nested if nested.exists() and not (root / "CLAUDE.md").exists() else root / "CLAUDE.md"
-        )
+        notes = root / "CLAUDE.md"
+        if nested.exists() and not notes.exists():
+            notes = nested
         # Claude Code reads AGENTS.md only while there is no CLAUDE.md.
         hides_agents = _has_own_words(root / "AGENTS.md") and not _has_own_words(notes)
     else:
@@ -200,7 +201,8 @@ def _opencode(setup: Setup, home: Path) -> Iterator[Change]:
     is_version_2 = isinstance(servers, dict) and "type" not in servers  # which reads both forms
     server = setup.server()
     entry = {"type": "local", "command": [server["command"], *server["args"]]}
-    yield Change(file, "server", Entry(("mcp", *["servers"] * is_version_2, APP), entry))
+    path = ("mcp", "servers", APP) if is_version_2 else ("mcp", APP)
+    yield Change(file, "server", Entry(path, entry))
     # OpenCode falls back on Claude Code's file, but only while it has no AGENTS.md.
     fallback = (setup.project or Path.home() / ".claude") / "CLAUDE.md"
     uses_fallback = _has_own_words(fallback) and not (folder / "AGENTS.md").exists()
@@ -224,7 +226,8 @@ def _grouped_hooks(
 def _approvals(setup: Setup, file: Path, path: tuple[str, ...], prefix: str) -> Iterator[Change]:
     rules = [prefix + tool for tool in setup.approvable]
     if setup.approves is not None:
-        yield Change(file, "approvals", Items(path, rules * setup.approves, rules.__contains__))
+        wanted = rules if setup.approves else []
+        yield Change(file, "approvals", Items(path, wanted, rules.__contains__))
 
 
 def _snippet(file: Path, opening: str = "", front_matter: str = "") -> Change:

@@ -81,11 +81,9 @@ def _store_and_model(settings: Settings) -> Iterator[Finding]:
     if model.problem:
         yield _fault("model", ReasoningMemoryError(model.problem))
     elif model.state == "not downloaded" or model.pending:
-        state = (
-            f"has {model.pending:,} texts to embed"
-            if model.state == "ready"
-            else "is not downloaded"
-        )
+        state = "is not downloaded"
+        if model.state == "ready":
+            state = f"has {model.pending:,} texts to embed"
         fix = f"A running server sees to that. To do it now, run `{APP} reindex`."
         yield Finding(check="model", state="note", detail=f"{model.name} {state}.", fix=fix)
     else:
@@ -129,8 +127,9 @@ def _client(client: Client, project: Path | None) -> Iterator[Finding]:
     check = f"{client.title} ({'this project' if project else 'user'})"
     found = installed.read(client, project)
     command = [APP, "install", client.name, *(["--project", str(project)] if project else [])]
-    is_hookless = found.server and found.missing_hooks and not found.hooks
-    reinstall = f"Run `{shlex.join(command + ['--no-hooks'] * bool(is_hookless))}`."
+    if found.server and found.missing_hooks and not found.hooks:
+        command.append("--no-hooks")
+    reinstall = f"Run `{shlex.join(command)}`."
 
     if found.unreadable:
         yield Finding(

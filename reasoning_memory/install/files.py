@@ -48,6 +48,14 @@ class ConfigFile:
     def is_as_installed(self) -> bool:
         return bool(self.receipt and self.receipt.installed == _digest(self.original))
 
+    @property
+    def change(self) -> str | None:
+        if self.text == self.original:
+            return None
+        if self.original is None:
+            return "created"
+        return "deleted" if self.text is None else "updated"
+
     def refusal(self, reason: object) -> InvalidInput:
         return InvalidInput(
             f"{self.path} cannot be edited: {reason}. Nothing was changed. Mend it and try again."

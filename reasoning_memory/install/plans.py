@@ -29,7 +29,7 @@ class Plan:
 
     @property
     def changed(self) -> list[ConfigFile]:
-        return [file for file in self.files.values() if file.text != file.original]
+        return [file for file in self.files.values() if file.change]
 
     def file(self, path: Path) -> ConfigFile:
         opened = ConfigFile(path)
@@ -37,7 +37,8 @@ class Plan:
 
     def note(self, client: Client, file: ConfigFile, what: str) -> None:
         parts = self.parts.setdefault(client.name, {}).setdefault(file.path, [])
-        parts += [what] * (what not in parts)
+        if what not in parts:
+            parts.append(what)
 
     def diff(self) -> Iterator[str]:
         """Without the lines around a change, which may hold the user's keys."""
@@ -87,15 +88,15 @@ def to_install(setups: Mapping[Client, Setup]) -> Plan:
         for path, what, edit in client.changes(setup, client.folder()):
             file = plan.file(path)
             with _understanding(file):
+                # The user has edited it since.
                 if file.receipt and not file.is_as_installed and file.text == file.original:
-                    file.receipt.clean = _taken_out(
-                        plan, file, everything
-                    )  # the user has edited it
+                    file.receipt.clean = _taken_out(plan, file, everything)
                 text = edit.add(file.text or "")
             is_empty = isinstance(edit, Items) and not edit.items
             if text != (file.text or "") or not is_empty:
                 file.receipt = file.receipt or Receipt(file.original)
-                file.receipt.clients += [client.name] * (client.name not in file.receipt.clients)
+                if client.name not in file.receipt.clients:
+                    file.receipt.clients.append(client.name)
                 file.text = text
             if not is_empty:
                 plan.note(client, file, what)

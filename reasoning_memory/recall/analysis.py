@@ -127,9 +127,8 @@ _FOREIGN_WORDS = frozenset(
 def is_vague(text: str) -> bool:
     """True if a text names no subject, so that nothing can be relevant to it or learned from it."""
     words = terms(_FILLER.sub("", text))
-    is_rule = len(words) > 3 and _RULE.search(
-        text
-    )  # "run the build before the tests, or they fail"
+    # "Run the build before the tests, or they fail" has only such words, but is worth keeping.
+    is_rule = len(words) > 3 and _RULE.search(text)
     return GENERIC.issuperset(words) and not is_rule
 
 

@@ -126,9 +126,8 @@ class Searcher:
             found = _candidates(tx, query, words, scope, count)
             matches = ranking.rank(query, words, found, by_session=scope.sessions)
             if scope.sessions and query.by_keyword:
-                spread = words.search_terms(query.probes[0], 10 * tuning.POSTINGS_BY_KEYWORD)[
-                    :_SESSION_TERMS
-                ]
+                rare = words.search_terms(query.probes[0], 10 * tuning.POSTINGS_BY_KEYWORD)
+                spread = rare[:_SESSION_TERMS]
                 occurrences = {term: candidates.occurrences(tx, scope, term) for term in spread}
                 ranking.weigh_whole_sessions(matches, query.probes[0], words, occurrences)
             records = candidates.records_in_reach(tx, scope, tuning.GATE_RECORDS)

@@ -40,8 +40,9 @@ class App:
         self._memory = memory
         self._hooks: HookListener | None = None
         self._opening = threading.Lock()
+        toolsets = TOOLSETS if "all" in settings.toolsets else set(settings.toolsets)
         self._tools = {
-            name: tool for name, tool in TOOLS.items() if tool.toolset in (None, *settings.toolsets)
+            name: tool for name, tool in TOOLS.items() if tool.toolset in (None, *toolsets)
         }
         readable = Resources(self._memory_for)
         fixed = CacheHint(ttl_ms=_LISTS_HOLD_FOR, scope="public")
@@ -63,7 +64,7 @@ class App:
             on_get_prompt=prompts.get_prompt,
         )
         self.server.middleware.append(approvals.seal(settings.approval_key))
-        for name in set(settings.toolsets) - TOOLSETS:
+        for name in toolsets - TOOLSETS:
             logger.warning("TOOLSETS has no %r. It takes: %s.", name, ", ".join(sorted(TOOLSETS)))
 
     def open_soon(self, delay: float) -> None:
@@ -163,11 +164,9 @@ class App:
 
     def _memory_for(self, context: ServerRequestContext[Any]) -> "ReasoningMemory":
         """Over HTTP, only as the request's token may see it."""
-        return (
-            cast("ReasoningMemory", context.request.state.memory)
-            if context.request
-            else self._open()
-        )
+        if context.request:
+            return cast("ReasoningMemory", context.request.state.memory)
+        return self._open()
 
     def _open(self) -> "ReasoningMemory":
         """A store that fails to open is tried again at each call, which then says why."""

@@ -67,10 +67,9 @@ async def negotiate(
 
 
 async def _go_on(attempt: Attempt, question: str, answer: object) -> types.CallToolResult:
-    accepted = (
-        isinstance(answer, types.ElicitResult) and answer.action == "accept" and answer.content
-    )
-    if not accepted or accepted.get("approve") is not True:
+    is_accepted = isinstance(answer, types.ElicitResult) and answer.action == "accept"
+    form = getattr(answer, "content", None) or {}
+    if not is_accepted or form.get("approve") is not True:
         raise InvalidInput("The user did not approve, so nothing was changed. Ask them what to do.")
     try:
         return await attempt(question)

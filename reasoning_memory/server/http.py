@@ -3,7 +3,6 @@
 import logging
 import math
 import signal
-import socket
 import sys
 import time
 from dataclasses import replace
@@ -15,9 +14,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from reasoning_memory import sockets
 from reasoning_memory.core.api import ReasoningMemory
 from reasoning_memory.core.sharing import tokens
-from reasoning_memory.errors import InvalidInput, StoreError
+from reasoning_memory.errors import StoreError
 from reasoning_memory.server import logs
 from reasoning_memory.server.app import App
 from reasoning_memory.settings import Settings
@@ -36,12 +36,9 @@ class Gate:
         self._app, self._memory = app, memory
         self._allowances: dict[str, tuple[float, float]] = {}  # requests left, and as of when
         settings = memory.settings
-        own = [
-            "localhost",
-            "127.0.0.1",
-            "[::1]",
-            *[f"[{host}]" if ":" in host else host] * (host not in _ANY_ADDRESS),
-        ]
+        own = ["localhost", "127.0.0.1", "[::1]"]
+        if host not in _ANY_ADDRESS:
+            own.append(sockets.in_url(host))
         self._security = TransportSecurityMiddleware(
             TransportSecuritySettings(
                 allowed_hosts=[
@@ -73,16 +70,11 @@ class Gate:
             return refusal
 
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        is_offered = scheme.lower() == "bearer" and secret.strip().startswith(tokens.PREFIX)
-        memory = (
-            await anyio.to_thread.run_sync(self._memory.with_token, secret.strip())
-            if is_offered
-            else None
-        )
+        memory = None
+        if scheme.lower() == "bearer" and secret.strip().startswith(tokens.PREFIX):
+            memory = await anyio.to_thread.run_sync(self._memory.with_token, secret.strip())
         if not memory or not memory.grant:
-            advice = (
-                "Send `Authorization: Bearer TOKEN`. `reasoning-memory token create` makes one."
-            )
+            advice = "Send `Authorization: Bearer TOKEN`, from `reasoning-memory token create`."
             return _refusal(401, advice, {"WWW-Authenticate": "Bearer"})
         if wait := self._wait(memory.grant.name):
             return _refusal(429, "This token is over its rate limit.", {"Retry-After": str(wait)})
@@ -108,29 +100,19 @@ def application(memory: ReasoningMemory, host: str, port: int) -> ASGIApp:
         json_response=True,
         stateless_http=True,
         max_request_body_size=_LARGEST_REQUEST,
-        transport_security=TransportSecuritySettings(
-            enable_dns_rebinding_protection=False
-        ),  # Gate's
+        # The gate makes that check, on any address.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     return Gate(inner, memory, host, port)
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     logs.to_stderr(settings.log_level)
-    with ReasoningMemory(settings) as memory:
-        try:
-            listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            raise InvalidInput(
-                f"{host}:{port} cannot be used: {error.strerror}. Choose another."
-            ) from None
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with ReasoningMemory(settings) as memory, sockets.listen(host, port) as listener:
         port = listener.getsockname()[1]
         app = application(memory, host, port)
         memory.warm_up()
-        print(f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp", flush=True)
+        print(f"http://{sockets.in_url(host)}:{port}/mcp", flush=True)
         if not memory.list_tokens().results:
             print("No token exists yet. Run `reasoning-memory token create NAME`.", file=sys.stderr)
         config = uvicorn.Config(

@@ -53,10 +53,8 @@ class Resources:
         if params.uri == _GUIDE:
             text, kind = guidance.read("usage-guide"), _MARKDOWN
         elif found := _RECORD.fullmatch(params.uri):
-            text, kind = (
-                await anyio.to_thread.run_sync(self._record, context, found[1], found[2] or "0"),
-                _JSON,
-            )
+            id, offset = found[1], found[2] or "0"
+            text, kind = await anyio.to_thread.run_sync(self._record, context, id, offset), _JSON
         else:
             raise MCPError(types.INVALID_PARAMS, "There is no such resource. List them first.")
         contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=kind)

@@ -79,7 +79,7 @@ _TOOLS = (
         "reasoning_complete_session",
         "Complete a session",
         "Call whenever a session's task ends, even unsolved (status=abandoned). The conclusion "
-        "becomes a memory for later tasks: name the subject, the cause and the remedy.",
+        "becomes a memory for later tasks: name the problem, the cause and the remedy.",
         "complete_session",
         requests.CompleteSession,
         results.Completed,
@@ -89,7 +89,7 @@ _TOOLS = (
         "reasoning_find",
         "Find earlier sessions",
         "Call when the user mentions earlier work. query searches sessions and their steps, "
-        "session_id replays one, and neither lists the latest.",
+        "and session_id replays one. Without either it lists the latest, as for 'carry on'.",
         "find",
         requests.Find,
         results.Found,
@@ -118,7 +118,7 @@ _TOOLS = (
         "recall",
         "Search memories",
         "Call when you need something that may have been learned before. Searches memories by "
-        "meaning and keyword, and returns none if none is relevant. With no query: the latest.",
+        "meaning and keyword; with no query, the latest. For sessions' steps use reasoning_find.",
         "recall",
         requests.Recall,
         results.Recalled,
@@ -137,8 +137,8 @@ _TOOLS = (
     Tool(
         "memory_update",
         "Correct a memory",
-        "Call when a memory is wrong or outdated and you know better, or to pin it. Only the "
-        "fields you send change. The earlier wording is kept.",
+        "Call to reword, relabel or pin a memory. Only the fields you send change, and the earlier "
+        "wording is kept. When the facts have changed, use remember with supersedes.",
         "update",
         requests.Update,
         results.Changed,

@@ -93,8 +93,8 @@ def search(
     rows = sql(
         tx,
         "SELECT d.id, record_id, step_number, target_id, project_id, head, tags, labels, body"
-        f" FROM document d CROSS JOIN document_terms t WHERE t.rowid = d.id AND d.id {among} ORDER "
-        "BY d.id",
+        " FROM document d CROSS JOIN document_terms t"
+        f" WHERE t.rowid = d.id AND d.id {among} ORDER BY d.id",
         listed,
     ).fetchall()
     cosines = nearness.cosines(ids) if nearness else {}
@@ -104,11 +104,8 @@ def search(
 def frequencies(tx: Transaction, scope: Scope, terms: Collection[str]) -> dict[str, int]:
     """How many documents hold each term. Terms that none holds are left out."""
     (among, listed), count = tx.db.among(terms), _frequency(scope)
-    return dict(
-        sql(
-            tx, f"SELECT term, {count} FROM term WHERE term {among} AND {count} > 0", listed
-        ).fetchall()
-    )
+    query = f"SELECT term, {count} FROM term WHERE term {among} AND {count} > 0"
+    return dict(sql(tx, query, listed).fetchall())
 
 
 def completions(tx: Transaction, scope: Scope, prefix: str, count: int) -> dict[str, int]:
@@ -135,10 +132,8 @@ def occurrences(tx: Transaction, scope: Scope, term: str) -> dict[str, int]:
     where, values = scope.where(tx, few=True)
     holding, wanted = _MATCHING, _quoted([term])
     if tx.db.is_postgres:
-        holding, wanted = (
-            "document_terms JOIN document d ON d.id = rowid WHERE terms @> ARRAY[?]",
-            term,
-        )
+        holding = "document_terms JOIN document d ON d.id = rowid WHERE terms @> ARRAY[?]"
+        wanted = term
     query = f"SELECT record_id, count(*) FROM {holding} AND {where} GROUP BY record_id"
     return dict(sql(tx, query, wanted, *values).fetchall())
 
@@ -173,9 +168,8 @@ def _quoted(terms: Sequence[str]) -> str:
 def _spread(tx: Transaction, ranking: list[int], count: int) -> list[int]:
     """The first documents of a ranking, up to `count` records and a few for each."""
     among, listed = tx.db.among(ranking)
-    records = dict(
-        sql(tx, f"SELECT id, record_id FROM document WHERE id {among}", listed).fetchall()
-    )
+    query = f"SELECT id, record_id FROM document WHERE id {among}"
+    records = dict(sql(tx, query, listed).fetchall())
     kept: dict[str, list[int]] = {}
     for id in filter(records.__contains__, ranking):
         if records[id] not in kept and len(kept) == count:

@@ -23,7 +23,7 @@ _COPIED = [table for table in METADATA.sorted_tables if table.name not in _DERIV
 def replace_contents(target: Transaction, source: Transaction, *, tokens: bool = False) -> None:
     """Running servers see this as they would any other write."""
     index.clear(target)
-    tables = [*_COPIED, *[METADATA.tables["token"]] * tokens]
+    tables = [*_COPIED, METADATA.tables["token"]] if tokens else _COPIED
     for table in reversed(tables):
         target.connection().execute(delete(table))
     for table in tables:

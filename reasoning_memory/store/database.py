@@ -25,9 +25,7 @@ class Transaction(sqlmodel.Session):
         super().__init__(engine, expire_on_commit=False)
         self.db = db
         self.token: str | None = None  # whose name goes on what it writes
-        self.touched: set[str] = (
-            set()
-        )  # the records that it has changed; bulk statements add theirs
+        self.touched: set[str] = set()  # the records that it has changed; bulk writes add theirs
         self.driver: Any = None  # the connection under it
 
 

@@ -59,12 +59,8 @@ def put(tx: Transaction, entries: Iterable[Entry]) -> None:
         else:
             id = sql(
                 tx,
-                "INSERT INTO document (record_id, step_number, is_memory, is_captured, project_id,"
-                " audience, target_id, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                *key,
-                entry.is_memory,
-                entry.is_captured,
-                *state,
+                f"INSERT INTO document ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                *entry[:-1],
             ).fetchone()[0]
         sql(tx, _ADD_TERMS, id, *entry.fields)
         _changed(tx, [id])
@@ -81,10 +77,8 @@ def add_new(tx: Transaction, entries: Sequence[Entry]) -> None:
         )
         ids = [id for (id,) in reserved]
     else:
-        last = (
-            sql(tx, "SELECT max(seq) FROM sqlite_sequence WHERE name = 'document'").fetchone()[0]
-            or 0
-        )
+        query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'document'"
+        last = sql(tx, query).fetchone()[0]
         ids = list(range(last + 1, last + 1 + len(entries)))
     numbered = list(zip(ids, entries, strict=True))
     sql_many(
@@ -92,11 +86,7 @@ def add_new(tx: Transaction, entries: Sequence[Entry]) -> None:
         f"INSERT INTO document (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(id, *entry[:-1]) for id, entry in numbered],
     )
-    sql_many(
-        tx,
-        _ADD_TERMS,
-        [(id, *entry.fields) for id, entry in numbered],
-    )
+    sql_many(tx, _ADD_TERMS, [(id, *entry.fields) for id, entry in numbered])
     _changed(tx, ids)
     for is_captured in (False, True):
         held = (_distinct(entry.fields) for entry in entries if entry.is_captured == is_captured)
@@ -145,12 +135,8 @@ def save_vectors(tx: Transaction, model: str, vectors: Mapping[str, NDArray[Any]
     for digest, vector in vectors.items():
         if ids := [id for (id,) in sql(tx, "SELECT id FROM document WHERE digest = ?", digest)]:
             row = (digest, model, vector.astype(np.dtype("<f2")).tobytes())
-            sql(
-                tx,
-                "INSERT INTO embedding (digest, model, vector) VALUES (?, ?, ?) ON CONFLICT DO "
-                "NOTHING",
-                *row,
-            )
+            into = "embedding (digest, model, vector)"
+            sql(tx, f"INSERT INTO {into} VALUES (?, ?, ?) ON CONFLICT DO NOTHING", *row)
             _changed(tx, ids)
 
 

@@ -57,10 +57,8 @@ class PgVectors:
     def pending(self, tx: Transaction, scope: Scope | None = None) -> list[int]:
         with self._lock:
             self._catch_up(tx)
-            ids, traits = (
-                np.array(list(self._waiting), int),
-                np.array(list(self._waiting.values()), TRAITS),
-            )
+            ids = np.array(list(self._waiting), int)
+            traits = np.array(list(self._waiting.values()), TRAITS)
         return sorted((ids[scope.kinds(traits)] if scope else ids).tolist())
 
     def _catch_up(self, tx: Transaction) -> None:
@@ -97,18 +95,15 @@ class Probe(NamedTuple):
         where, values = scope.where(self.tx)
         some = f"SELECT count(*) FROM (SELECT FROM document d WHERE {where} LIMIT {_SCANNED + 1}) s"
         is_large = sql(self.tx, some, *values).fetchone()[0] > _SCANNED
+        uses_index = is_large and self.width == _INDEXED_WIDTH
         rankings = []
         for query in self.queries:
-            found = (
-                self._by_index(scope, query, count)
-                if is_large and self.width == _INDEXED_WIDTH
-                else []
-            )
+            found = self._by_index(scope, query, count) if uses_index else []
             if len(found) < count:
                 exact = (
-                    "SELECT d.id FROM document d JOIN document_vector v ON document_id = d.id "
-                    f"WHERE {where}"
-                    " AND model = ? ORDER BY vector <#> ?::halfvec, d.id DESC LIMIT ?"
+                    "SELECT d.id FROM document d JOIN document_vector v ON document_id = d.id"
+                    f" WHERE {where} AND model = ?"
+                    " ORDER BY vector <#> ?::halfvec, d.id DESC LIMIT ?"
                 )
                 found = [id for (id,) in sql(self.tx, exact, *values, self.model, query, count)]
             rankings.append(found)

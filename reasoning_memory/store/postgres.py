@@ -33,6 +33,7 @@ _SESSION = f"""
     SET hnsw.ef_search = 100; SET hnsw.iterative_scan = relaxed_order;
     SET client_min_messages = error
 """
+_SAFE_TO_QUOTE = ("conn", "server", "password", "the data", "database", "role", "PostgreSQL")
 _ADVICE = {
     "password": "Check the user and the password in DB.",
     "does not exist": "Create the database and the user first.",
@@ -130,9 +131,8 @@ class PostgresDatabase(Database):
                 return
             try:
                 sql(tx, "CREATE EXTENSION IF NOT EXISTS vector")
-                found = sql(
-                    tx, "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
-                ).fetchone()[0]
+                query = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
+                found = sql(tx, query).fetchone()[0]
             except (
                 psycopg.NotSupportedError,
                 psycopg.ProgrammingError,
@@ -149,14 +149,11 @@ class PostgresDatabase(Database):
 
     def _explain(self, cause: BaseException) -> StoreError:
         text = str(cause).partition("\n")[0].rpartition("FATAL:")[2].strip().rstrip(".")
-        if not getattr(cause, "sqlstate", None) and not text.startswith(
-            ("conn", "server", "password", "the data", "database", "role", "PostgreSQL")
-        ):
+        if not getattr(cause, "sqlstate", None) and not text.startswith(_SAFE_TO_QUOTE):
             text = "it cannot be reached"  # a malformed URL's message would quote the password
-        for secret in re.findall(r"://[^:/]*:(.+)@|password=([^&]+)", self._url):
-            text = (
-                text.replace(unquote("".join(secret)), "***") if len("".join(secret)) > 8 else text
-            )
+        for secret in map("".join, re.findall(r"://[^:/]*:(.+)@|password=([^&]+)", self._url)):
+            if len(secret) > 8:  # a shorter one may be a word of the message
+                text = text.replace(unquote(secret), "***")
         advice = next((fix for sign, fix in _ADVICE.items() if sign in text), None)
         advice = advice or "Check the URL and that PostgreSQL is running, then send the call again."
         return StoreError(f"The store {self.location} failed: {text[:300]}. {advice}")

@@ -46,17 +46,8 @@ class Scope:
 
     @property
     def is_filtered(self) -> bool:
-        return any(
-            (
-                self.ids is not None,
-                self.category,
-                self.tags,
-                self.agent,
-                self.status,
-                self.since,
-                self.until,
-            )
-        )
+        filters = (self.category, self.tags, self.agent, self.status, self.since, self.until)
+        return self.ids is not None or any(filters)
 
     def kinds(self, traits: Traits) -> NDArray[np.bool_]:
         """The documents of the right kind, whatever their project and the filters."""

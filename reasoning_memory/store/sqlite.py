@@ -22,6 +22,7 @@ from reasoning_memory.store.database import (
 
 APPLICATION_ID = 0x524D454D  # "RMEM", in the file's header
 
+_MAGIC = b"SQLite format 3"
 _ADVICE = {
     "BUSY": "Another program is holding it locked. Try again when that has finished.",
     "CORRUPT": "It is damaged. Run `reasoning-memory restore` on a backup, or move it aside.",
@@ -156,6 +157,14 @@ def _schema_version(path: Path) -> str | None:
         version: str = connection.execute(database.VERSION_QUERY).fetchone()[0]
     refuse_if_newer(str(path), version)
     return version
+
+
+def is_database(file: Path) -> bool:
+    """True for any SQLite file, ours or not."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as raw:
+        return raw.read(len(_MAGIC)) == _MAGIC
 
 
 def _is_in_wal_mode(path: Path) -> bool:

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from reasoning_memory.core.api import ReasoningMemory
+from reasoning_memory.core.contract.fields import comma_list
 from reasoning_memory.core.contract.results import Result
 from reasoning_memory.errors import ApprovalNeeded, InvalidInput, NotFound
 from reasoning_memory.settings import user_name
@@ -36,11 +37,8 @@ def _posted(handle: Callable[[Request, Form], Response]) -> Callable[[Request], 
 
 @_posted
 def act(request: Request, form: Form) -> Response:
-    id, action, memory = (
-        request.path_params["id"],
-        request.path_params["action"],
-        pages.memory_of(request),
-    )
+    id, action = request.path_params["id"], request.path_params["action"]
+    memory = pages.memory_of(request)
     if "question" in form:
         memory = memory.approved_by(f"{user_name()}, on the page", form["question"])
     try:
@@ -83,7 +81,7 @@ def _run(memory: ReasoningMemory, id: str, action: str, form: Form) -> tuple[str
 
     match action:
         case "edit":
-            tags = [tag.strip() for tag in form.get("tags", "").split(",") if tag.strip()]
+            tags = comma_list(form.get("tags", ""))
             fields = given("summary", "context", "category", "expected_revision")
             return "Saved.", memory.update(id=id, tags=tags, **fields)
         case "pin" | "unpin":
@@ -91,13 +89,7 @@ def _run(memory: ReasoningMemory, id: str, action: str, form: Form) -> tuple[str
         case "confirm":
             return "Confirmed.", memory.update(id=id, status="active", **given("expected_revision"))
         case "supersede":
-            old = memory.get(id=id)
-            kept = old.model_dump(
-                include={"category", "tags", "project", "scope", "subject", "topic", "data_class"}
-            )
-            kept["files"] = [file.moved_to or file.path for file in old.files]
-            new = given("summary", "context", "reason")
-            return "Superseded.", memory.remember(supersedes=id, provenance="told", **kept, **new)
+            return "Superseded.", memory.replace(id=id, **given("summary", "context", "reason"))
         case "share":
             return f"Written to {(shared := memory.share(id=id)).file}. Commit it.", shared
         case "redact":
@@ -109,9 +101,8 @@ def _run(memory: ReasoningMemory, id: str, action: str, form: Form) -> tuple[str
         case "resume" | "terminate":
             control: dict[str, Any] = {"action": action, "payload": _json(form.get("payload", ""))}
             reason = form.get("reason", "").strip() or f"{action.capitalize()}d on the page."
-            return f"{action.capitalize()}d.", memory.session_control(
-                session_id=id, reason=reason, **control
-            )
+            controlled = memory.session_control(session_id=id, reason=reason, **control)
+            return f"{action.capitalize()}d.", controlled
     raise NotFound("There is no such action.")
 
 

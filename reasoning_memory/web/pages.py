@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from reasoning_memory.core.api import ReasoningMemory
+from reasoning_memory.core.contract.fields import comma_list
 from reasoning_memory.core.sharing import portable
 from reasoning_memory.errors import InvalidInput, NotFound
 from reasoning_memory.web.rendering import page
@@ -18,10 +19,8 @@ def memory_of(request: Request) -> ReasoningMemory:
 
 
 def search(request: Request) -> HTMLResponse:
-    memory, given = (
-        memory_of(request),
-        _given(request, "q", "tag", "category", "status", "since", "until"),
-    )
+    memory = memory_of(request)
+    given = _given(request, "q", "tag", "category", "status", "since", "until")
     text, tag = given.pop("q", ""), given.pop("tag", "")
     values: dict[str, Any] = {
         "projects": memory.list_projects().results,
@@ -30,7 +29,7 @@ def search(request: Request) -> HTMLResponse:
     }
     try:
         if "as_agent" not in request.query_params:
-            tags = [one.strip() for one in tag.split(",") if one.strip()]
+            tags = comma_list(tag)
             values["found"] = memory.browse(query=text, tags=tags, **given, **_paged(request))
         elif text:
             values["preview"] = memory.preview(title=text, **_given(request, "project"))

@@ -1,7 +1,6 @@
 """Puts the page together, and serves it on loopback."""
 
 import secrets
-import socket
 import threading
 import webbrowser
 from pathlib import Path
@@ -12,8 +11,9 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from reasoning_memory import sockets
 from reasoning_memory.core.api import ReasoningMemory
-from reasoning_memory.errors import InvalidInput, ReasoningMemoryError
+from reasoning_memory.errors import ReasoningMemoryError
 from reasoning_memory.settings import Settings, user_name
 from reasoning_memory.web import actions, pages, rendering
 from reasoning_memory.web.guard import Guard
@@ -43,14 +43,8 @@ def application(memory: ReasoningMemory, port: int, token: str) -> Starlette:
 
 
 def serve(settings: Settings, port: int, *, opens_browser: bool) -> None:
-    try:
-        listener = socket.create_server((_HOST, port))
-    except OSError as error:
-        raise InvalidInput(
-            f"Port {port} cannot be used: {error.strerror}. Leave --port out."
-        ) from None
+    listener = sockets.listen(_HOST, port)
     with listener, ReasoningMemory(settings, agent=user_name(), is_person=True) as memory:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
         url = f"http://{_HOST}:{port}/?token={token}"
         print(url, flush=True)

@@ -92,12 +92,13 @@ def test_instructions_prints_the_snippet():
 
 
 def test_the_demo_plays_the_scene_and_leaves_no_store(english, store_file):
-    monday, thursday = cli("demo").stdout.split("Thursday")
+    own = {"REASONING_MEMORY_HARDCOPY": str(store_file.parent), "REASONING_MEMORY_REVIEW": "all"}
+    monday, thursday = cli("demo", **own).stdout.split("Thursday")
     assert "keywords only" not in monday
     assert re.search(
         r"must reopen.*Dead end: raised the timeout.*logo.*nothing related", thursday, re.S
     )
-    assert not store_file.exists()
+    assert not store_file.parent.exists()
 
 
 def test_the_demo_runs_offline_and_says_so(tmp_path):

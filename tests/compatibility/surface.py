@@ -12,8 +12,10 @@ from typer.main import get_command
 
 import reasoning_memory
 from reasoning_memory.cli.app import app
+from reasoning_memory.server.prompts import PROMPTS
 from reasoning_memory.server.tools import TOOLS
 from reasoning_memory.settings import PREFIX, Settings
+from reasoning_memory.web import site
 
 PUBLISHED = Path(__file__).with_name("published.txt")
 REFERENCE = Path(__file__).parents[2] / "docs/reference.md"
@@ -32,9 +34,14 @@ def facts():
         yield f"tool {tool.name}"
         yield from _members(f"tool {tool.name} takes ", tool.input_schema, is_input=True)
         yield from _members(f"tool {tool.name} returns ", tool.output_schema or {}, is_input=False)
+    yield from (f"prompt {name}" for name in PROMPTS)
     for name, command in commands():
         yield f"command {name}"
         yield from (f"command {name} {flag}" for one in command.params for flag in _flags(one))
+    with reasoning_memory.ReasoningMemory(Settings.load(db=":memory:", model="none")) as opened:
+        for route in site.application(opened, 0, "").routes:
+            for method in getattr(route, "methods", ["GET"]):
+                yield f"page {method} {route.path}"
     yield from (f"setting {field.name}" for field in dataclasses.fields(Settings))
     yield from (f"python {name}" for name in reasoning_memory.__all__)
     memory = reasoning_memory.ReasoningMemory
@@ -51,10 +58,8 @@ def reference():
         "## Tools",
     ]
     for tool in TOOLS.values():
-        described, toolset = (
-            tool.describe(),
-            f" In the toolset `{tool.toolset}`." * bool(tool.toolset),
-        )
+        described = tool.describe()
+        toolset = f" In the toolset `{tool.toolset}`." if tool.toolset else ""
         lines += ["", f"### `{tool.name}`", "", tool.description + toolset, ""]
         schema = described.input_schema
         for name, one in schema["properties"].items():

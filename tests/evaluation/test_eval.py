@@ -27,6 +27,13 @@ def test_the_sample_keeps_its_figures(english, store_file):
     assert not store_file.exists()
 
 
+def test_the_users_own_mirror_and_review_settings_are_left_out_of_it(tmp_path):
+    settings = Settings.load(hardcopy=tmp_path / "mirror", review="all")
+    labelled = sets.read(write(tmp_path, memories=[MEMORY], queries=[QUERY]))
+    assert run.evaluate(labelled, settings, lambda *_: None).calls["recall"].hit_at_1 == 1
+    assert not (tmp_path / "mirror").exists()
+
+
 def test_rates_are_taken_over_the_right_questions():
     answerable = [
         Outcome(["a"], ["a"]),

@@ -1,14 +1,11 @@
-import os
-import pty
 import shlex
-import subprocess
 
 import anyio
 import pytest
 from mcp import MCPError
 from mcp.types import ElicitResult
 
-from tests.harness import COMMAND, REVISIONS, Person, command, connect, spawn
+from tests.harness import REVISIONS, Person, command, connect, on_a_terminal, spawn
 
 pytestmark = pytest.mark.anyio
 both_revisions = pytest.mark.parametrize("mode", REVISIONS.values(), ids=REVISIONS)
@@ -84,12 +81,8 @@ async def test_a_client_that_cannot_ask_gets_the_command_that_does_the_same(
 
 
 def test_on_a_terminal_the_person_is_asked(memory, paused):
-    for answer, status in ((b"n\n", "paused"), (b"y\n", "in_progress")):
-        keyboard, terminal = pty.openpty()
-        os.write(keyboard, answer)
-        done = subprocess.run([*COMMAND, "approve", paused], stdin=terminal, capture_output=True)
-        os.close(keyboard), os.close(terminal)
-        assert b"over the limit" in done.stderr
+    for answer, status in (("n\n", "paused"), ("y\n", "in_progress")):
+        assert "over the limit" in on_a_terminal("approve", paused, typed=answer).stderr
         assert memory.get(id=paused).status == status
 
 

@@ -13,11 +13,35 @@ OLD, NEW = "the checkout timeout is 30s", "the checkout timeout is 60s"
 
 @pytest.fixture(autouse=True)
 def toolsets(scratch_home, monkeypatch):
-    monkeypatch.setenv("REASONING_MEMORY_TOOLSETS", "workflow,curate")
+    monkeypatch.setenv("REASONING_MEMORY_TOOLSETS", "all")
 
 
 async def status(agent, id):
     return (await agent.call("get", id=id))["status"]
+
+
+async def test_a_completion_is_repeated_to_supersede_what_it_was_told_of(agent):
+    old = await agent.remember(OLD)
+    done = await agent.work("tune it", conclusion=NEW)
+    again = await agent.complete(done["session_id"], NEW, supersedes=old, topic="timeout")
+    assert (again["memory_id"], again["superseded"]) == (done["memory_id"], [old])
+    assert "keeps its topic" in again["warnings"][0]
+
+
+async def test_a_conclusion_that_said_nothing_can_be_replaced_once(agent):
+    id = (await agent.work("tune it", conclusion="Done, tests pass"))["session_id"]
+    saved = (await agent.complete(id, NEW))["memory_id"]
+    assert await agent.recall("checkout timeout") == [saved]
+    assert saved in await agent.refused("reasoning_complete_session", session_id=id, conclusion=OLD)
+
+
+async def test_preferences_say_that_they_are_global_and_which_they_conflict_with(agent):
+    one = await agent.call("remember", summary="always use pnpm", category="preference")
+    other = await agent.remember("always use yarn", category="preference")
+    await agent.call("memory_link", id=one["id"], other_id=other, relation="conflicts_with")
+    standing = (await agent.start("add a date picker"))["standing"]
+    assert one["scope"] == "global"
+    assert [line["conflicts_with"] for line in standing] == [[one["id"]], [other]]
 
 
 async def test_a_write_is_told_of_similar_memories_and_retires_none(agent):

@@ -29,6 +29,11 @@ def moment(text: str, *, day_ends: bool = False) -> datetime:
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
+def comma_list(text: str) -> list[str]:
+    """Tags and the like, as a person types them."""
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
 def _is_moment(text: str) -> str:
     try:
         moment(text.strip())

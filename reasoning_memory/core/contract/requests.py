@@ -32,6 +32,7 @@ from reasoning_memory.core.contract.fields import (
     moment,
 )
 
+_SUBJECT = "The customer or person it is about. Hides it from calls without it; not a topic"
 _PROJECT = "Folder path, remote URL or name. Default: the current project"
 
 
@@ -41,6 +42,7 @@ class StartSession(Scoped):
     project: Place | None = Field(default=None, description=_PROJECT)
     agent: Name | None = None
     session_id: Name | None = Field(default=None, description="Only to resume that session")
+    subject: Name | None = Field(default=None, description=_SUBJECT)
 
     @model_validator(mode="after")
     def _names_a_task(self) -> "StartSession":
@@ -132,6 +134,7 @@ class Remember(Scoped, Item):
     session_id: Name | None = None
     agent: Name | None = None
     provenance: Provenance = Field(default="verified", description="The last two await a person")
+    subject: Name | None = Field(default=None, description=_SUBJECT)
     data_class: DataClass | None = None
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 

@@ -79,6 +79,10 @@ class Mention(Overview):
     summary: str
 
 
+class Standing(Mention):
+    conflicts_with: list[str] = []
+
+
 class LinkView(Mention):
     relation: str  # as it reads from this side: supersedes, or superseded_by
     status: str
@@ -190,7 +194,7 @@ class Started(Result):
     related_sessions: list[SessionView] = []
     open_sessions: list[OpenSession] = []
     auto_abandoned_sessions: int
-    standing: list[Mention] = []
+    standing: list[Standing] = []
     standing_omitted: int | None = None
     brief: BriefView | None = None
     awaiting_confirmation: int | None = None
@@ -248,6 +252,7 @@ class Stored(Part):
     id: str
     status: str
     memory_status: str | None = None  # of a memory that was already known, unless it is active
+    scope: str | None = None  # if it is global
     superseded: list[str] = []
     similar: list[Mention] = []
 
@@ -256,6 +261,7 @@ class Remembered(Result):
     id: str | None = None
     status: str | None = None
     memory_status: str | None = None
+    scope: str | None = None
     superseded: list[str] = []
     similar: list[Mention] = []
     results: list[Stored] | None = None  # for `items`

@@ -103,6 +103,13 @@ class ProjectBrief(Request):
     clear: list[Literal["objective", "stack", "architecture", "map"]] = []
 
 
+class Replace(Request):
+    id: Name
+    summary: Text
+    context: Text = ""
+    reason: Text = ""
+
+
 class Share(Request):
     id: Name
     project: Place | None = None

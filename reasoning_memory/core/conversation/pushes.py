@@ -105,7 +105,8 @@ def note(
     if lead.id == _PROJECT:
         brief, waiting = briefs.short(tx, home), proposals.count(call, tx, home)
         parts = [f"{name}: {text}" for name, text in brief or () if isinstance(text, str) and text]
-        parts += [f"Awaiting the user's `reasoning-memory review`: {waiting}"] * bool(waiting)
+        if waiting:
+            parts.append(f"Awaiting the user's `reasoning-memory review`: {waiting}")
         return f"[{_PROJECT}] {' | '.join(parts)}" if parts else None
     if lead.id.startswith(records.MEMORY_PREFIX):
         memory = tx.get(Memory, lead.id)

@@ -15,17 +15,15 @@ _AT_START = 600  # characters
 
 
 def brief(call: Call, request: ProjectBrief) -> Briefed:
-    changes = request.model_dump(include=FIELDS, exclude_none=True) | dict.fromkeys(
-        request.clear, ""
-    )
+    changes = request.model_dump(include=FIELDS, exclude_none=True)
+    changes |= dict.fromkeys(request.clear, "")
     place = projects.locate(call, request.project)
     with call.write() if changes else call.db.read() as tx:
-        id, label = (
-            projects.to_search(call, tx, place)
-            if not changes
-            else (projects.ensure(call, tx, place), "")
-        )
-        label = label or projects.label(tx, id)
+        if changes:
+            id = projects.ensure(call, tx, place)
+            label = projects.label(tx, id)
+        else:
+            id, label = projects.to_search(call, tx, place)
         row = tx.get(Brief, id) or Brief(project_id=id, updated_at=call.now)
         if changes and proposals.holds(call):
             options = [f"--{name}={text}" for name, text in changes.items()]

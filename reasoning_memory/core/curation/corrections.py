@@ -5,10 +5,11 @@ from typing import Any
 
 from reasoning_memory.core import indexing, memories, projects, records, usage, wording
 from reasoning_memory.core.call import Call
-from reasoning_memory.core.contract.requests import Feedback, Update
-from reasoning_memory.core.contract.results import Changed, compact
-from reasoning_memory.core.contract.toolset_requests import LinkMemories
+from reasoning_memory.core.contract.requests import Feedback, Remember, Update
+from reasoning_memory.core.contract.results import Changed, Remembered, compact
+from reasoning_memory.core.contract.toolset_requests import LinkMemories, Replace
 from reasoning_memory.core.contract.toolset_results import Linked
+from reasoning_memory.core.contract.validation import validate
 from reasoning_memory.core.curation import links, proposals, topics
 from reasoning_memory.core.repository import citations
 from reasoning_memory.errors import InvalidInput
@@ -16,6 +17,7 @@ from reasoning_memory.recall.snippets import shorten
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Memory
 
+_INHERITED = {"category", "tags", "scope", "subject", "topic", "data_class"}
 _CLEARED = {
     "context": "",
     "tags": [],
@@ -41,9 +43,7 @@ def update(call: Call, request: Update) -> Changed:
         elif changes == {"status": "active"} and proposals.of(tx, memory):
             confirm(call, tx, [memory])
         elif proposals.holds(call) and not memory.proposed:
-            wording.labels(
-                request.category, []
-            )  # a bad one is refused now, not when it is confirmed
+            wording.labels(request.category, [])  # refuses a bad one now, not when it is confirmed
             proposals.hold(call, tx, memory, changes)
             return _changed(tx, memory, "awaiting_confirmation", revision=memory.revision)
         else:
@@ -52,6 +52,18 @@ def update(call: Call, request: Update) -> Changed:
             call.warn(memories.how_to_revive(memory))
         superseded = [id for id in links.predecessors(tx, memory) if id not in earlier]
         return _changed(tx, memory, revision=memory.revision, superseded=superseded)
+
+
+def replace(call: Call, request: Replace) -> Remembered:
+    """A person supersedes a memory. The new one takes over its labels and its cited code."""
+    with call.db.read() as tx:
+        old = records.memory(call, tx, request.id, reads=True)
+        kept = old.model_dump(include=_INHERITED) | {
+            "project": projects.label(tx, old.project_id),
+            "files": [file.moved_to or file.path for file in citations.check(call, tx, old)],
+        }
+    new = request.model_dump(exclude={"id"}) | {"supersedes": old.id, "provenance": "told"}
+    return memories.remember(call, validate(Remember, kept | new))
 
 
 def feedback(call: Call, request: Feedback) -> Changed:
@@ -74,14 +86,13 @@ def link(call: Call, request: LinkMemories) -> Linked:
         else:
             links.connect(call, tx, one, other, request.relation, reason)
         made = links.between(tx, one, other)
+        is_made = made and made.relation == request.relation
         return Linked(
             id=one.id,
             other_id=other.id,
             relation=request.relation,
             reason=shorten(reason, 300),
-            status="linked"
-            if made and made.relation == request.relation
-            else "awaiting_confirmation",
+            status="linked" if is_made else "awaiting_confirmation",
         )
 
 
@@ -116,9 +127,14 @@ def awaited(tx: Transaction, memory: Memory, *, whole: bool = False) -> str:
     """What confirming a memory would bring about."""
     parts = []
     if memory.proposed:
-        reach = [*["global"] * (memory.scope == "global"), *["pinned"] * memory.pinned]
-        parts.append(f"Proposed by {memory.agent} ({', '.join([memory.provenance, *reach])}).")
-        parts += [f"Context: {shorten(memory.context, 1_000)}"] * bool(whole and memory.context)
+        traits = {
+            memory.provenance: True,
+            "global": memory.scope == "global",
+            "pinned": memory.pinned,
+        }
+        parts.append(f"Proposed by {memory.agent} ({', '.join(filter(traits.get, traits))}).")
+        if whole and memory.context:
+            parts.append(f"Context: {shorten(memory.context, 1_000)}")
         parts += [f"It would supersede {old.id}." for old in topics.holders(tx, memory)]
     for proposal in proposals.of(tx, memory):
         if old_id := proposal.changes.get(links.SUPERSEDES):

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain
 
 from sqlmodel import col, select
 
@@ -71,6 +72,5 @@ def _nearest(call: Call, tx: Transaction, topic: str, project_id: int) -> str | 
     same_words = (
         other for other in known if words and set(terms(other.replace("-", " "))) == words
     )
-    return next(iter(difflib.get_close_matches(topic, known, 1, 0.84)), None) or next(
-        same_words, None
-    )
+    same_spelling = difflib.get_close_matches(topic, known, 1, 0.84)
+    return next(chain(same_spelling, same_words), None)

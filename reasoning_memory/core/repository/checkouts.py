@@ -42,9 +42,9 @@ class Checkout:
     @property
     def root(self) -> Path | None:
         """Its folder, if that is on this machine."""
-        return self.repository or (
-            Path(self.folder) if Path(self.folder or "").is_dir() and self.folder else None
-        )
+        if self.repository or not self.folder:
+            return self.repository
+        return folder if (folder := Path(self.folder)).is_dir() else None
 
     def head(self) -> str | None:
         if not self.repository:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
@@ -21,6 +22,9 @@ from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store import candidates
 from reasoning_memory.store.database import Transaction
 from reasoning_memory.store.tables import Citation, Memory
+
+if TYPE_CHECKING:
+    from reasoning_memory.core.sharing import portable
 
 _REFERENCE = re.compile(r"(.*?)(?:::(.+)|(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?)?", re.DOTALL)
 _OF_MEMORY = select(Citation).filter_by(memory_id=bindparam("id")).order_by(col(Citation.number))
@@ -56,7 +60,7 @@ def save(tx: Transaction, memory: Memory, cited: Sequence[Cited]) -> None:
 
 
 def of(tx: Transaction, memory_id: str) -> list[Cited]:
-    return [_cited(row) for row in tx.exec(_OF_MEMORY, params={"id": memory_id})]
+    return [cited_by(row) for row in tx.exec(_OF_MEMORY, params={"id": memory_id})]
 
 
 def renew(call: Call, tx: Transaction, memory: Memory) -> None:
@@ -106,12 +110,15 @@ def about(
         named &= {wanted.path}
     is_symbol = col(Citation.symbol).endswith(wanted.symbol or wanted.path, autoescape=True)
     rows = tx.exec(query.where(col(Citation.path).in_(named) | is_symbol)).all()
-    ids = [row.memory_id for row in rows if _is_meant(root, wanted, _cited(row), row.path in named)]
+    ids = [
+        row.memory_id for row in rows if _is_meant(root, wanted, cited_by(row), row.path in named)
+    ]
     if root:
         lost = [path for path in paths if not os.path.lexists(f"{root}/{path}")][:_MOST]
         for row in tx.exec(query.where(col(Citation.path).in_(lost)).limit(_RENAMES_FOLLOWED)):
-            is_here = freshness.look(root, _cited(row)).path == wanted.path
-            ids += [row.memory_id] * (is_here and _is_meant(root, wanted, _cited(row), True))
+            is_here = freshness.look(root, cited_by(row)).path == wanted.path
+            if is_here and _is_meant(root, wanted, cited_by(row), True):
+                ids.append(row.memory_id)
     if mentions and (words := terms(wanted.symbol or wanted.path)):
         holders = candidates.occurrences(tx, call.scope(home, memories_only=True), words[-1])
         ids += sorted(id for id in holders if id.startswith(records.MEMORY_PREFIX))
@@ -165,7 +172,7 @@ def _take(call: Call, checkout: Checkout | None, cited: Cited) -> Cited:
     return cited
 
 
-def _cited(row: Citation) -> Cited:
+def cited_by(row: "Citation | portable.Citation") -> Cited:
     lines = (row.first_line, row.last_line) if row.first_line and row.last_line else None
     return Cited(row.path, row.symbol, lines, row.fingerprint, row.head)
 

@@ -10,9 +10,7 @@ from typing import NamedTuple
 Lines = tuple[int, int]  # the first and the last, from 1
 
 _LAYOUT = str.maketrans("'", '"', " \t\r\f\v,;\\\ufeff")  # what formatters add, drop and swap
-_SEPARATOR = re.compile(
-    r"""(?:(?<=[(=])|(?<== ))(["'])([,; ]{1,3})\1"""
-)  # a text that is only layout
+_SEPARATOR = re.compile(r"""(?:(?<=[(=])|(?<== ))(["'])([,; ]{1,3})\1""")  # a text of layout alone
 _WRAPPING = re.compile(r"^(( *)\S.* )\($((?:\n\2 .*){1,200}+\n\2)\)", re.MULTILINE)  # Black's
 _OPENING = 24  # characters whose checksum spares most places a digest
 _DECLARES = (
@@ -54,9 +52,9 @@ class Code:
         return (filled[0], filled[-1]) if filled else None
 
     def fingerprint(self, lines: Lines | None = None) -> Fingerprint:
-        bare = (
-            self._bare[self._starts[lines[0] - 1] : self._starts[lines[1]]] if lines else self._bare
-        )
+        bare = self._bare
+        if lines:
+            bare = bare[self._starts[lines[0] - 1] : self._starts[lines[1]]]
         alone = Fingerprint(_digest(bare), len(bare), zlib.crc32(bare[:_OPENING].encode()), 1)
         if not lines:
             return alone

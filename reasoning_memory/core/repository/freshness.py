@@ -50,9 +50,8 @@ def inside(root: Path, path: str) -> Path | None:
         real = Path(os.path.realpath(root / path))
     except ValueError:
         return None
-    return (
-        real if real.is_relative_to(root) and ".git" not in real.relative_to(root).parts else None
-    )
+    is_inside = real.is_relative_to(root) and ".git" not in real.relative_to(root).parts
+    return real if is_inside else None
 
 
 def read(root: Path, path: str) -> Code | None:
@@ -134,11 +133,8 @@ def _new_files(root: Path, head: str | None, _state: object) -> tuple[dict[str, 
     if not head or not git.run(root, "cat-file", "-t", head):
         return {}, git.run(root, *listing, "--cached").split("\0")
     renamed, paths = {}, git.run(root, *listing).split("\0")
-    fields = iter(
-        git.run(root, "diff", "--name-status", "-z", "-M", "--diff-filter=AMR", head, "--").split(
-            "\0"
-        )
-    )
+    changes = git.run(root, "diff", "--name-status", "-z", "-M", "--diff-filter=AMR", head, "--")
+    fields = iter(changes.split("\0"))
     for status in fields:
         path = next(fields, "")
         if status.startswith("R"):

@@ -89,12 +89,9 @@ def _write_some(call: Call, folder: Path) -> bool:
         else:
             (folder / kind / f"{id}.json").unlink(missing_ok=True)
     if due:
+        written = col(Unmirrored.sequence).in_([one.sequence for one in due])
         with call.db.write() as tx:
-            tx.exec(
-                delete(Unmirrored).where(
-                    col(Unmirrored.sequence).in_([one.sequence for one in due])
-                )
-            )
+            tx.exec(delete(Unmirrored).where(written))
     return len(due) == _BATCH
 
 

@@ -59,9 +59,8 @@ def share(call: Call, request: Share) -> Shared:
             call.warn("It seems to hold personal data. Read it before you commit it.")
         earlier = [one.name for one in team_files.read_all(root)[0] if one.id == memory.id]
         words = topics.slug(f"{memory.summary} memory").split("-")[:6]
-        file = (
-            root / earlier[0] if earlier else folder / f"{'-'.join(words)[:50]}-{memory.id[4:]}.md"
-        )
+        name = f"{'-'.join(words)[:50]}-{memory.id.removeprefix(records.MEMORY_PREFIX)}.md"
+        file = root / earlier[0] if earlier else folder / name
         try:
             folder.mkdir(exist_ok=True)
             file.touch()  # with the permissions of any other file of the repository
@@ -127,11 +126,8 @@ def _place(call: Call, tx: Transaction, request: Request) -> Place | None:
         if not session and place.checkout and place.checkout.root:
             return place
         home = session.project_id if session else projects.find(tx, place)
-        checkout = (
-            projects.checkout(quiet, tx, home, session.folder if session else None)
-            if home
-            else None
-        )
+        folder = session.folder if session else None
+        checkout = projects.checkout(quiet, tx, home, folder) if home else None
         return Place(checkout.name, checkout) if checkout else None
     return None
 
@@ -144,15 +140,15 @@ def _by_id(tx: Transaction, project: Project, files: Sequence[TeamFile]) -> dict
         (id, wording.plain(summary), wording.plain(context))
         for id, summary, context in tx.exec(shared)
     }
+
+    def repeats(file: TeamFile) -> bool:
+        context = file.context.partition(team_files.DEAD_ENDS)[0]
+        return (file.id, wording.plain(file.summary), wording.plain(context)) in own
+
     return {
         derived_id(records.MEMORY_PREFIX, str(project.id), file.name, file.text): file
         for file in files
-        if (
-            file.id,
-            wording.plain(file.summary),
-            wording.plain(file.context.partition(team_files.DEAD_ENDS)[0]),
-        )
-        not in own
+        if not repeats(file)
     }
 
 

@@ -101,10 +101,12 @@ def _ids(tx: Transaction, token: Token) -> list[int]:
 
 def _view(tx: Transaction, token: Token) -> TokenView:
     names = [projects.label(tx, id) for id in _ids(tx, token)]
+    if token.projects and not names:
+        names = ["(no longer there)"]
     return TokenView(
         name=token.name,
         access="revoked" if token.revoked_at else "read-only" if token.read_only else "read-write",
-        projects=names or ["(no longer there)"] * bool(token.projects),
+        projects=names,
         created_at=token.created_at,
         revoked_at=token.revoked_at,
     )

@@ -18,6 +18,7 @@ from reasoning_memory.exchange.formats import (
     transcript,
 )
 from reasoning_memory.exchange.sources import Item, Source, fields
+from reasoning_memory.store.sqlite import is_database
 
 Found = tuple[str, Iterator[Item]]
 
@@ -52,7 +53,7 @@ def importable(project: Path) -> Iterator[tuple[str, Path]]:
 def _in_folder(folder: Path, source: Source) -> Iterator[Found]:
     if (folder / mirror.MANIFEST).is_file():
         yield "mirror", own.read_mirror(folder, source)
-    elif decisions := [folder] * bool(adr.files(folder)) or adr.folders(folder):
+    elif decisions := [folder] if adr.files(folder) else adr.folders(folder):
         yield from (("ADRs", adr.read(adr.files(one), source)) for one in decisions)
     elif auto_memory.is_one(folder):
         yield "Claude Code memory", auto_memory.read(sorted(folder.glob("*.[mM][dD]")), source)
@@ -60,20 +61,18 @@ def _in_folder(folder: Path, source: Source) -> Iterator[Found]:
         for file in sorted(folder.glob("*.jsonl")):
             if transcript.is_one(_first_objects(file, source)):
                 yield "Claude Code transcripts", transcript.read(file, source)
-        below = (
-            sorted(folder.iterdir())
-            if folder.name == "projects"
-            else [folder / "projects", folder / "memory"]
-        )
+        below = [folder / "projects", folder / "memory"]
+        if folder.name == "projects":
+            below = sorted(folder.iterdir())
         for inner in filter(Path.is_dir, below):
             yield from _in_folder(inner, source)
 
 
 def _in_file(file: Path, source: Source) -> Found:
-    with file.open("rb") as raw:
-        start = raw.read(16)
-    if start.startswith(b"SQLite format 3"):
+    if is_database(file):
         return "memory-mcp-server", memory_mcp_server.read(file, source)
+    with file.open("rb") as raw:
+        start = raw.read(4)
     if start.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf")):
         raise InvalidInput(f"{file} is an archive or a workbook. Unpack it, or save it as CSV.")
     if file.suffix.lower() == ".md":

@@ -81,6 +81,7 @@ def _memory(file: Path, id: str, source: Source, pairs: set[tuple[str, str]]) ->
     people = head.get("decision-makers") or head.get("deciders") or _labelled(body, "deciders")
     status = _status(head, body).lower().lstrip("*_ ")
     folder = file.absolute().parent
+    is_in_git = any((up / ".git").exists() for up in (folder, *folder.parents))
     return flat.memory(
         source,
         f"{title}: {shorten(decision, _DECISION)}" if decision else title,
@@ -89,9 +90,7 @@ def _memory(file: Path, id: str, source: Source, pairs: set[tuple[str, str]]) ->
         ["adr"],
         created,
         id=id,
-        project=str(folder)
-        if any((up / ".git").exists() for up in (folder, *folder.parents))
-        else None,
+        project=str(folder) if is_in_git else None,
         agent=", ".join(flat.as_list(people))[:200],
         proposed=status.startswith(_PROPOSED),
         archived=status.startswith(_DROPPED),

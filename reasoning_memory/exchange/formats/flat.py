@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from unicodedata import normalize
 
 from reasoning_memory.core import wording
-from reasoning_memory.core.contract.fields import MAX_TEXT
+from reasoning_memory.core.contract.fields import MAX_TEXT, MemoryStatus
 from reasoning_memory.core.curation import topics
 from reasoning_memory.core.repository import citations
 from reasoning_memory.core.sharing import portable
@@ -33,18 +33,17 @@ SYNONYMS = {
     "timestamp": "createdat",
 }
 _KNOWN = {name.replace("_", "") for name in COLUMNS} | {"updatedat"}
-_STATUSES = ("active", "flagged", "archived", "proposed", "superseded")
+_STATUSES = get_args(MemoryStatus)
 _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0", "")
 
 
 def read_json(file: Path, source: Source) -> Iterator[Item]:
     dates = source.dates(file)
     for place, value in source.values(file):
-        lists = (
-            [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-            if isinstance(value, dict)
-            else []
-        )
+        members = value.values() if isinstance(value, dict) else ()
+        lists = [
+            one for one in members if one and isinstance(one, list) and isinstance(one[0], dict)
+        ]
         if lists and not fields(value).keys() & {"summary", "content"}:  # {"memories": [...]}
             for number, item in enumerate(lists[0], 1):
                 yield Item(f"{file}, record {number}", partial(from_fields, item, source, dates))

@@ -80,10 +80,8 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _memory(source: Source, row: Row, feedback: list[Row]) -> portable.Memory:
-    metadata, updated = (
-        _object(row.get("metadata")),
-        _time(row.get("updated_at") or row["created_at"]),
-    )
+    metadata = _object(row.get("metadata"))
+    updated = _time(row.get("updated_at") or row["created_at"])
     usage, flag = [], None
     for event in feedback:
         said = _object(event.get("metadata"))

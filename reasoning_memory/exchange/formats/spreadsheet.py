@@ -53,11 +53,8 @@ def read(file: Path, source: Source) -> Iterator[Item]:
             except csv.Error as error:
                 value = ValueError(f"its quotes do not pair up ({error})")
             else:
-                keys = (
-                    [key_of(cell) for cell in cells]
-                    if not names or key_of(cells[0] if cells else "") == names[0]
-                    else []
-                )
+                is_header = not names or key_of(cells[0] if cells else "") == names[0]
+                keys = [key_of(cell) for cell in cells] if is_header else []
                 names = names or keys
                 if keys == names or not any(cell.strip(" -\x1a") for cell in cells):
                     continue

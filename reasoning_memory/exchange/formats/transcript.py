@@ -50,18 +50,16 @@ class _Story:
         )
         if kind not in ("user", "assistant") or is_aside:
             return
-        self._facts = {
-            k: line[k] for k in ("sessionid", "cwd", "gitbranch") if k in line
-        } | self._facts
+        for name in line.keys() & {"sessionid", "cwd", "gitbranch"}:
+            self._facts.setdefault(name, line[name])
         self._time = self._dates.read(line["timestamp"]) if "timestamp" in line else self._time
 
         content = fields(line.get("message", {})).get("content", "")
         blocks = [fields(block) for block in content] if isinstance(content, list) else []
         for block in blocks:
             if block.get("type") == "tool_use":
-                self._commands[str(block.get("id"))] = str(
-                    fields(block.get("input", {})).get("command", "")
-                )
+                given = fields(block.get("input", {}))
+                self._commands[str(block.get("id"))] = str(given.get("command", ""))
             elif block.get("iserror") and (
                 command := self._commands.get(str(block.get("tooluseid")))
             ):
