@@ -97,9 +97,8 @@ def memories_of(session: Session, *events: str) -> ColumnElement[bool]:
     used = select(Usage.memory_id).where(
         Usage.session_id == session.id, col(Usage.event).in_(events)
     )
-    return or_(
-        Memory.session_id == session.id, Memory.id == session.memory_id, col(Memory.id).in_(used)
-    )
+    concluded = session.memory_id or ""  # IS NULL would make the database scan every memory
+    return or_(Memory.session_id == session.id, Memory.id == concluded, col(Memory.id).in_(used))
 
 
 def refuse_if_shared(record: Memory | Session) -> None:

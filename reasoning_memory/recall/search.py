@@ -147,6 +147,8 @@ def _candidates(
         tuning.POSTINGS if has_all_vectors or query.is_brief else tuning.POSTINGS_BY_KEYWORD
     )
     found = candidates.search(tx, scope, rare, query.vectors, count)
+    if has_all_vectors and scope.is_filtered:  # what passes the filters was compared already
+        return found
     # A term that is common in a large project may be the only way to a small one's memory.
     if len(found) < count and not query.is_brief and (every := term_lists(math.inf)) != rare:
         return candidates.search(tx, scope, every, query.vectors, count)

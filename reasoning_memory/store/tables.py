@@ -146,12 +146,7 @@ class Memory(Signed, table=True):
         # Wide, so that lists and filters need not read the memories themselves.
         Index(
             "ix_memory_listed",
-            "status",
-            "created_at",
-            "project_id",
-            "scope",
-            "category",
-            "id",
+            *("status", "created_at", "project_id", "scope", "category", "id", "tag_keys"),
         ),
         Index("ix_memory_fading", "status", "confirmed_at"),
         Index("ix_memory_useful", "times_used"),

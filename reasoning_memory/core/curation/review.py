@@ -69,7 +69,7 @@ def queue(call: Call, tx: Transaction, project_id: int | None) -> list[Due]:
         return _memories(call, tx, project_id, condition)
 
     def reasons() -> Iterator[Due]:
-        active = col(Memory.status) == "active"
+        active = col(Memory.status) + "" == "active"  # or its index would be scanned
         for memory in those(proposals.is_waiting()):
             yield Due(memory, "proposed", corrections.awaited(tx, memory))
         yield from _flagged(call, tx, project_id)

@@ -237,11 +237,10 @@ def upgrade() -> None:
     op.create_index("ix_memory_fading", "memory", ["status", "confirmed_at"])
     op.create_index("ix_memory_fingerprint", "memory", ["fingerprint"])
     op.create_index("ix_memory_latest", "memory", ["project_id", "created_at"])
-    op.create_index(
-        "ix_memory_listed",
-        "memory",
-        ["status", "created_at", "project_id", "scope", "category", "id"],
-    )
+    listed = ["status", "created_at", "project_id", "scope", "category", "id"]
+    if op.get_bind().dialect.name == "sqlite":  # PostgreSQL limits the size of an index's entry
+        listed.append("tag_keys")
+    op.create_index("ix_memory_listed", "memory", listed)
     op.create_index("ix_memory_session_id", "memory", ["session_id"])
     op.create_index("ix_memory_standing", "memory", ["standing"])
     op.create_index("ix_memory_subject", "memory", ["subject"])
