@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
 
 Schema = dict[str, Any]
 
@@ -12,9 +13,19 @@ _KEPT = ("type", "enum", "description", "maxItems", "required")
 _RARE = ("subject", "files", "topic", "supersedes", "reason")  # inherited, but not to be read first
 
 
+class _Lean(GenerateJsonSchema):
+    """Skips work whose result is dropped anyway. A client waits for these schemas at start-up."""
+
+    def default_schema(self, schema: Any) -> Schema:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
 @cache
 def flat(model: type[BaseModel]) -> Schema:
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=_Lean)
     return _flatten(schema, schema.get("$defs", {}))
 
 

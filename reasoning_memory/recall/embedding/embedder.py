@@ -10,10 +10,10 @@ from pathlib import Path
 
 from sqlmodel import col, select
 
+from reasoning_memory import heap
 from reasoning_memory.errors import ModelError, ReasoningMemoryError, StoreError
 from reasoning_memory.recall import analysis, documents
 from reasoning_memory.recall.embedding import models
-from reasoning_memory.recall.embedding.encoder import release_freed_memory
 from reasoning_memory.recall.embedding.models import Model, Source
 from reasoning_memory.store import index
 from reasoning_memory.store.candidates import Vectors, vectors_of
@@ -178,7 +178,7 @@ class Embedder:
             except Exception as error:
                 logger.error("Embedding failed with %s.", type(error).__name__)
             if not self._wanted.wait(_IDLE):
-                release_freed_memory()
+                heap.release_freed()
 
     def _give_way(self) -> None:
         for _ in range(20):  # bounded, so that a stream of searches cannot starve the backlog

@@ -1,13 +1,13 @@
 """Runs a prepared model: one text in, one unit vector out."""
 
-import ctypes
 import os
-import platform
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from reasoning_memory import heap
 
 Vector = NDArray[np.float32]
 Pooling = Literal["cls", "mean"]
@@ -51,7 +51,7 @@ class Encoder:
         self._pooling = pooling
         if "tokens" in self._inputs:
             self._token_table = np.load(graph.with_name(TOKEN_TABLE), mmap_mode="r")
-        release_freed_memory()
+        heap.release_freed()
 
     def encode(self, text: str, max_tokens: int = MAX_TOKENS) -> Vector:
         from tokenizers import Truncation
@@ -88,9 +88,3 @@ class Encoder:
                 file.seek(table.offset + id * table.strides[0])
                 rows.append(file.read(table.strides[0]))
         return np.frombuffer(b"".join(rows), table.dtype).reshape(len(ids), -1)
-
-
-def release_freed_memory() -> None:
-    """Loading and running a model frees tens of MB, which glibc keeps unless it is asked."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
