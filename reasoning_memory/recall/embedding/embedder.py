@@ -121,10 +121,10 @@ class Embedder:
         self, progress: Callable[[int, int], None] | None = None, *, wait: bool = True
     ) -> int:
         """Embed the whole backlog. Only one process of a store does so at a time."""
-        done = 0
-        if not self.pending():
+        model, done = self.load()[0], 0
+        if self._closed.is_set() or not self.pending():  # the store may close during a long load
             return 0
-        with self._db.exclusively(self.load()[0].identity, wait=wait) as is_ours:
+        with self._db.exclusively(model.identity, wait=wait) as is_ours:
             while is_ours and not self._closed.is_set():
                 self._give_way()
                 with self._embedding:
@@ -136,8 +136,9 @@ class Embedder:
         return done
 
     def pending(self, scope: Scope | None = None) -> list[int]:
+        vectors = self.load()[1]
         with self._db.read() as tx:
-            return self.load()[1].pending(tx, scope)
+            return vectors.pending(tx, scope)
 
     def clear_caches(self) -> None:
         """They are keyed by text, which may have been erased."""
