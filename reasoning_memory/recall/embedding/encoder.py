@@ -30,6 +30,11 @@ def unit(vectors: NDArray[Any]) -> Vector:
     return np.asarray(vectors / lengths, dtype=np.float32)
 
 
+def _cores() -> int:
+    """Those that this process may use: two threads on one core wait for each other."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Encoder:
     """An ONNX text model and its tokenizer. Threads may share one."""
 
@@ -40,7 +45,7 @@ class Encoder:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
+        options.intra_op_num_threads = min(_cores(), 2)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle means idle
         options.enable_cpu_mem_arena = False  # 11 MB less, and no slower
         self._session = onnxruntime.InferenceSession(

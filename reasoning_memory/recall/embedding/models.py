@@ -26,7 +26,7 @@ from reasoning_memory.recall.embedding.encoder import (
 )
 
 NONE = "none"
-_RECIPE = 1  # raise it when the same text would get another vector
+_RECIPE = 2  # raise it when the same text would get another vector
 _BACKGROUND = Path(__file__).with_name("background.txt")
 _CENTRE = "centre.npy"
 _MANIFEST = "manifest.json"

@@ -2,6 +2,10 @@
 
 The graph takes one text at a time, as token vectors, and returns its CLS state. The token table is
 written beside it and read from disk, which keeps the largest weight out of memory.
+
+Products are taken in integers, with one scale for all of an input. A few huge channels would leave
+the rest no precision, so inputs and weights are first mixed by the same orthogonal matrix. That
+evens the channels out and leaves their product as it was.
 """
 
 import json
@@ -13,9 +17,10 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from reasoning_memory.recall.embedding.encoder import GRAPH, MAX_TOKENS, TOKEN_TABLE, widen
+from reasoning_memory.recall.embedding.encoder import GRAPH, MAX_TOKENS, TOKEN_TABLE, Vector, widen
 
-_BLOCK = 128  # weights that share one scale
+_BLOCK = 64  # channels that are mixed together
+_LARGEST_WEIGHT = 64  # any more, and x86 processors without VNNI overflow as they add products up
 _CONTRIB = "com.microsoft"
 
 
@@ -39,12 +44,20 @@ def _read_safetensors(file: Path) -> dict[str, NDArray[np.uint16]]:
     }
 
 
+def _hadamard(size: int) -> Vector:
+    matrix = np.ones((1, 1), np.float32)
+    while len(matrix) < size:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / np.float32(np.sqrt(2))
+    return matrix
+
+
 class _Graph:
     def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.uint16]]) -> None:
         self._config = config
         self._weights = weights
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._mixer = self._constant(_hadamard(_BLOCK))
 
     def build(self) -> onnx.ModelProto:
         config = self._config
@@ -80,24 +93,28 @@ class _Graph:
 
     def _attention(self, state: str, layer: str, rotations: list[str], bias: str) -> str:
         heads = self._config["num_attention_heads"]
-        query, key, value = self._split(self._linear(state, f"{layer}.attn.Wqkv"), 3)
+        query, key, value = self._linear(state, f"{layer}.attn.Wqkv", outputs=3)
         query, key = (
             self._op("RotaryEmbedding", part, "position_ids", *rotations, domain=_CONTRIB)
             for part in (query, key)
         )
-        mixed = self._op(
+        attended = self._op(
             "MultiHeadAttention", query, key, value, "", "", bias, domain=_CONTRIB, num_heads=heads
         )
-        return self._linear(mixed, f"{layer}.attn.Wo")
+        return self._linear(attended, f"{layer}.attn.Wo")[0]
 
     def _feed_forward(self, state: str, layer: str) -> str:
         normed = self._norm(state, f"{layer}.mlp_norm")
-        signal, gate = self._split(self._linear(normed, f"{layer}.mlp.Wi"), 2)
+        signal, gate = self._linear(normed, f"{layer}.mlp.Wi", outputs=2)
         if self._config["hidden_activation"] == "silu":
             active = self._op("Mul", signal, self._op("Sigmoid", signal))
         else:
             active = self._op("Gelu", signal)
-        return self._linear(self._op("Mul", active, gate), f"{layer}.mlp.Wo")
+        gated = self._op("Mul", active, gate)
+        # Here some tokens dwarf the others, so each goes through at length 1.
+        length = self._op("ReduceL2", gated, self._constant(np.array([2])))
+        [output] = self._linear(self._op("Div", gated, length), f"{layer}.mlp.Wo")
+        return self._op("Mul", output, length)
 
     def _rotations(self, kind: str) -> list[str]:
         size = self._config["hidden_size"] // self._config["num_attention_heads"]
@@ -116,32 +133,24 @@ class _Graph:
         hidden, seen = (self._constant(np.array(bias, np.float32)) for bias in (-1e4, 0))
         return self._op("Where", self._op("Greater", distance, reach), hidden, seen)
 
-    def _linear(self, state: str, name: str) -> str:
+    def _linear(self, state: str, name: str, outputs: int = 1) -> list[str]:
         weight = widen(self._weights[f"{name}.weight"])
-        outputs, inputs = weight.shape
-        blocks = weight.reshape(outputs, inputs // _BLOCK, _BLOCK)
-        scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, np.float32(1e-12))
+        weight = (weight.reshape(-1, _BLOCK) @ _hadamard(_BLOCK)).reshape(weight.shape)
+        blocks = self._op("Reshape", state, self._constant(np.array([-1, _BLOCK])))
+        shape = self._constant(np.array([1, -1, weight.shape[1]]))
+        mixed = self._op("Reshape", self._op("MatMul", blocks, self._mixer), shape)
+        return [self._product(mixed, part.T) for part in np.split(weight, outputs)]
+
+    def _product(self, state: str, weight: Vector) -> str:
+        scales = np.maximum(np.abs(weight).max(axis=0) / _LARGEST_WEIGHT, np.float32(1e-12))
+        rounded = self._constant(np.rint(weight / scales).astype(np.int8))
         return self._op(
-            "MatMulNBits",
-            state,
-            self._constant((np.rint(blocks / scales) + 128).astype(np.uint8)),
-            self._constant(scales.reshape(outputs, -1)),
-            domain=_CONTRIB,
-            K=inputs,
-            N=outputs,
-            bits=8,
-            block_size=_BLOCK,
-            accuracy_level=4,
+            "DynamicQuantizeMatMul", state, rounded, self._constant(scales), domain=_CONTRIB
         )
 
     def _norm(self, state: str, name: str) -> str:
         scale = self._constant(widen(self._weights[f"{name}.weight"]))
         return self._op("LayerNormalization", state, scale, epsilon=self._config["norm_eps"])
-
-    def _split(self, state: str, parts: int) -> list[str]:
-        outputs = [f"{state}.{part}" for part in range(parts)]
-        self._nodes.append(helper.make_node("Split", [state], outputs, axis=2, num_outputs=parts))
-        return outputs
 
     def _op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = f"{kind}{len(self._nodes)}"
