@@ -1,3 +1,4 @@
+import subprocess
 from contextlib import ExitStack
 
 import httpx2
@@ -5,7 +6,7 @@ import pytest
 from mcp import MCPError
 from mcp.types import ElicitResult
 
-from tests.harness import Person, command, http_server, ids, over_http
+from tests.harness import COMMAND, Person, command, http_server, ids, over_http
 
 pytestmark = pytest.mark.anyio
 
@@ -168,3 +169,15 @@ async def test_an_approval_finishes_on_another_replica_and_an_older_client_fails
     async with over_http(second, secret, person=Person()) as other:
         done = await other.client.session.call_tool("forget", erase, **answer)
     assert done.structured_content["status"] == "erased"
+
+
+def test_the_server_listens_at_its_host_and_answers_to_that_name():
+    secret = token("ci")
+    arguments = [*COMMAND, "serve", "--http", "--host", "127.0.0.2", "--port", "0"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.2:")
+            assert (post(url, secret), post(url, secret, Host="127.0.0.3")) == (200, 421)
+        finally:
+            server.terminate()
