@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
 from reasoning_memory.core import indexing
@@ -10,15 +9,11 @@ from reasoning_memory.core.call import Call
 from reasoning_memory.core.contract.results import LinkView
 from reasoning_memory.core.curation import proposals, topics
 from reasoning_memory.errors import InvalidInput
-from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.database import Transaction, sql
 from reasoning_memory.store.tables import Link, Memory
 
 SUPERSEDES, CONFLICT = "supersedes", "conflicts_with"
 _SHOWN = 16
-
-_TOUCHING = select(Link).where(
-    or_(col(Link.memory_id).in_(bindparam("ids")), col(Link.other_id).in_(bindparam("ids")))
-)
 
 
 def supersede(
@@ -112,8 +107,12 @@ def close_the_gap(tx: Transaction, erased: Memory) -> None:
 
 
 def disputed(tx: Transaction, ids: Sequence[str]) -> set[str]:
-    found = tx.exec(_TOUCHING, params={"ids": ids})
-    return {id for one in found if one.relation == CONFLICT for id in (one.memory_id, one.other_id)}
+    """Both sides of every conflict that those memories are in. Plain SQL: each result asks."""
+    among, listed = tx.db.among(ids)
+    either = f"memory_id {among} OR other_id {among}"
+    tx.flush()
+    query = f"SELECT memory_id, other_id FROM link WHERE ({either}) AND relation = ?"
+    return {id for pair in sql(tx, query, listed, listed, CONFLICT) for id in pair}
 
 
 def conflicts(call: Call, tx: Transaction, memory: Memory) -> list[Memory]:
@@ -123,7 +122,8 @@ def conflicts(call: Call, tx: Transaction, memory: Memory) -> list[Memory]:
 
 def around(call: Call, tx: Transaction, memory: Memory) -> list[LinkView]:
     """Its successors up to the current one, its other links, then its forerunners, latest first."""
-    touching = tx.exec(_TOUCHING, params={"ids": [memory.id]}).all()
+    either = or_(Link.memory_id == memory.id, Link.other_id == memory.id)
+    touching = tx.exec(select(Link).where(either)).all()
     ends = [(link, link.memory_id, "superseded_by") for link in _later(tx, memory)]
     ends = ends[:1] + ends[1:][-_SHOWN // 2 :]
     for link in (link for link in touching if link.relation != SUPERSEDES):

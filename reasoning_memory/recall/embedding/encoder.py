@@ -48,6 +48,7 @@ class Encoder:
         options.intra_op_num_threads = min(_cores(), 2)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle means idle
         options.enable_cpu_mem_arena = False  # 11 MB less, and no slower
+        options.enable_mem_pattern = False  # a plan serves one length of text, and few recur
         self._session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"]
         )
