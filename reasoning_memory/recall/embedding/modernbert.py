@@ -134,10 +134,10 @@ class _Graph:
         return self._op("Where", self._op("Greater", distance, reach), hidden, seen)
 
     def _linear(self, state: str, name: str, outputs: int = 1) -> list[str]:
-        weight = widen(self._weights[f"{name}.weight"])
-        weight = (weight.reshape(-1, _BLOCK) @ _hadamard(_BLOCK)).reshape(weight.shape)
+        stored = widen(self._weights[f"{name}.weight"])
+        weight = (stored.reshape(-1, _BLOCK) @ _hadamard(_BLOCK)).reshape(stored.shape)
         blocks = self._op("Reshape", state, self._constant(np.array([-1, _BLOCK])))
-        shape = self._constant(np.array([1, -1, weight.shape[1]]))
+        shape = self._constant(np.array([1, -1, stored.shape[1]]))
         mixed = self._op("Reshape", self._op("MatMul", blocks, self._mixer), shape)
         return [self._product(mixed, part.T) for part in np.split(weight, outputs)]
 
