@@ -7,7 +7,6 @@ from typing import NoReturn
 import anyio
 from mcp.server.stdio import stdio_server
 
-from reasoning_memory import heap
 from reasoning_memory.server import logs
 from reasoning_memory.server.app import App
 from reasoning_memory.settings import Settings
@@ -18,7 +17,6 @@ _UNLISTED_SECONDS = 2.0  # a client that has cached our tools never lists them, 
 
 def serve(settings: Settings) -> NoReturn:
     logs.to_stderr(settings.log_level)
-    heap.share_between_threads()
     anyio.run(_serve, App(settings))
     raise AssertionError("the process ends inside _serve")
 
