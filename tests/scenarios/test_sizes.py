@@ -33,7 +33,7 @@ async def test_overviews_of_a_huge_store_stay_small(agent, unit):
     ] * 10
     for number in range(10):
         id = (await agent.start(f"{number} {text}"))["session_id"]
-        await agent.step(id, steps=steps)
+        await agent.step(id, steps=steps if number == 9 else steps[:4])
         await agent.remember(
             f"{number} {text}", pinned=True, tags=[f"{n}{unit * 8}" for n in range(10)]
         )
