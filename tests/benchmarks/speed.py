@@ -95,8 +95,9 @@ def prepare(data, work):
         real = [
             np.frombuffer(blob, "<f2") for (blob,) in db.execute("SELECT vector FROM embedding")
         ]
-        pending = db.execute(
-            "SELECT digest FROM document EXCEPT SELECT digest FROM embedding"
+        pending = db.execute(  # oldest first, so that the file is laid out as the embedder would
+            "SELECT digest FROM document WHERE digest NOT IN (SELECT digest FROM embedding)"
+            " GROUP BY digest ORDER BY min(id)"
         ).fetchall()
         for number, (digest,) in enumerate(pending):
             vector = unit(real[number % len(real)] + chance.normal(0, 0.03, 384)).astype("<f2")
