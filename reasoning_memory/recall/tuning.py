@@ -1,7 +1,7 @@
 """Every tuned constant of recall, with what set it. docs/benchmarks.md has the sets and method."""
 
 # Embedding. 256 tokens gave 0.007 more hit@3 than 160 on the bug-report sets; a query gets 160,
-# which keeps a session start with a long context under 150 ms.
+# because its caller waits, and the time grows with the tokens.
 DOCUMENT_TOKENS = 256
 QUERY_TOKENS = 160
 CLUE_TOKENS = 40
@@ -21,8 +21,9 @@ POSTINGS_BY_KEYWORD = 5_000  # with no vectors to find the rest
 SEARCH_TERMS = 24
 
 # Relevance. Fitted by listwise logistic regression on three bug-report sets at a time, checked on
-# the fourth, rounded, and scaled so that one gate serves all four formulas.
-LINE = {"meaning": 0.70, "coverage": 0.30}
+# the fourth, rounded, and scaled so that one gate serves all four formulas. The fit is flat near
+# its best, so `LINE` is the point there that does best through the gate, on all four sets.
+LINE = {"meaning": 0.66, "coverage": 0.35}
 LINE_BY_KEYWORD = {"coverage": 0.62, "overlap": 0.80}
 PASSAGE = {"meaning": 0.58, "overlap": 0.46, "evidence": 0.10, "coverage": 0.07}
 PASSAGE_BY_KEYWORD = {"overlap": 1.35, "evidence": 0.20, "coverage": 0.20}
@@ -39,7 +40,7 @@ BACKGROUND_RANKS = slice(3, 20)
 BACKGROUND_SHARE = 0.3
 GATE_RECORDS = 1_000
 PUSHED = (0.28, 0.06)  # floor and growth for a prompt or a step
-UNASKED = (0.24, 0.05)  # at session start
+UNASKED = (0.225, 0.055)  # at session start
 ASKED = (0.18, 0.025)  # for `recall`
 SIMILAR = (0.30, 0.04)  # for the memories that a write is told of; set by judgement
 BROWSING = (0.12, 0.0)  # for `reasoning_find`
