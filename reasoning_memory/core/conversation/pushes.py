@@ -67,7 +67,7 @@ def for_failure(call: Call, failure: Failure, home: int, own_ledgers: Sequence[s
     if not call.settings.auto_recall_limit:
         return Leads()
     scope = call.scope(home, memories_only=True)
-    findings = call.searcher.search(failure.query, scope, tuning.UNASKED, patience=HURRIED)
+    findings = call.searcher.search(failure.query, scope, tuning.PUSHED, patience=HURRIED)
     with call.db.read() as tx:
         texts = {match.id: _matched_text(tx, match) for match in findings.matches}
         matches = [match for match in findings.matches if failure.is_quoted_in(texts[match.id])]
