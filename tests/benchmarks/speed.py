@@ -109,7 +109,7 @@ def prepare(data, work):
 
 @asynccontextmanager
 async def ours(store):
-    """A server on a copy of a store, and the seconds that its first recall took."""
+    """A server on a copy of a store. It has answered one recall, in `first_recall` seconds."""
     with tempfile.TemporaryDirectory(dir=store.parent) as scratch:
         copy = shutil.copy(store, scratch)
         os.sync()
@@ -117,8 +117,7 @@ async def ours(store):
             await agent.client.list_tools()
             start = time.perf_counter()
             assert "warnings" not in await agent.call("recall", query="partition pruning fails")
-            print(f"{store.stem}: first recall after a restart {time.perf_counter() - start:.2f} s")
-            agent.store = copy
+            agent.store, agent.first_recall = copy, time.perf_counter() - start
             yield agent
 
 
@@ -139,6 +138,16 @@ async def startup(options):
     for label, taken in times.items():
         ratio = median(taken) / median(times["bare"])
         print(f"spawn to tools/list, {label:15} {median(taken):.2f} s  {ratio:.2f}x")
+
+
+async def restarts(options):
+    prepare(options.data, options.work)
+    for size in (10_000, 100_000):
+        taken = []
+        for _ in range(5):
+            async with ours(options.work / f"{size}.db") as agent:
+                taken.append(agent.first_recall)
+        print(f"{size:,}: first recall, median {median(taken):.2f} s, worst {max(taken):.2f} s")
 
 
 async def calls(options):
@@ -350,7 +359,9 @@ async def hooks(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, calls, hooks, freshness, imports, pages)}
+    parts = {
+        part.__name__: part for part in (startup, restarts, calls, hooks, freshness, imports, pages)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with scale.jsonl.gz, hive and swe")
     parser.add_argument("work", type=Path, help="where the loaded stores are kept between runs")

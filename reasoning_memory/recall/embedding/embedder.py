@@ -40,6 +40,7 @@ class Embedder:
         self.problem: str | None = None
         self._db = db
         self._model_dir = model_dir
+        self._vectors: dict[str, Vectors] = {}  # by the model's identity
         self._failed_at = 0.0
         self._wait_until: float | None = None
         self._searches = 0
@@ -75,7 +76,7 @@ class Embedder:
             try:
                 if not self.loaded:
                     model = models.load(self.source, self._model_dir, progress=progress)
-                    matrix = vectors_of(self._db, model.identity, model.width, self.clear_caches)
+                    matrix = self._vectors_for(model.identity, model.width)
                     self.loaded, self.problem = (model, matrix), None
                 return self.loaded
             except ModelError as error:
@@ -161,8 +162,22 @@ class Embedder:
             return
         self.wake()
         if on_disk:  # one allowance for all calls, so that a slow load stalls only the first
-            self._wait_until = self._wait_until or time.monotonic() + _LOAD_WAIT
+            if self._wait_until is None:
+                self._wait_until = time.monotonic() + _LOAD_WAIT
+                self._read_vectors()
             self._settled.wait(max(self._wait_until - time.monotonic(), 0))
+
+    def _read_vectors(self) -> None:
+        """Use the wait for the model, which loads without the GIL, on a core of its own."""
+        with suppress(OSError, ValueError, EOFError):  # a damaged model is for `load` to report
+            if identity := self.source.identity(self._model_dir):
+                vectors = self._vectors_for(identity, self.source.width(self._model_dir))
+                with self._db.read() as tx:
+                    vectors.pending(tx)
+
+    def _vectors_for(self, identity: str, width: int) -> Vectors:
+        new = vectors_of(self._db, identity, width, self.clear_caches)
+        return self._vectors.setdefault(identity, new)
 
     def _work(self) -> None:
         while self._wanted.wait() and not self._closed.is_set():

@@ -56,6 +56,9 @@ class Source:
     def is_prepared(self, model_dir: Path) -> bool:
         return (self.folder(model_dir) / _MANIFEST).exists()
 
+    def width(self, model_dir: Path) -> int:
+        return len(np.load(self.folder(model_dir) / _CENTRE))
+
     def identity(self, model_dir: Path) -> str | None:
         """What its vectors are stored under; None until it is prepared."""
         try:
