@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import yaml
-
 _BLOCK = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _PLAIN_VALUE = re.compile(
     r"^(\s*[\w-]+:)[ \t]+([^\s\"'\[{|>].*|\[.*\]\S.*|\[.*\] \S.*)$", re.MULTILINE
@@ -13,6 +11,8 @@ _PLAIN_VALUE = re.compile(
 
 def split(text: str) -> tuple[dict[str, Any], str]:
     """Keys are in lower case and values stay text. Raises ValueError for a broken block."""
+    import yaml  # most servers never meet a file, and are spared its memory
+
     if not (block := _BLOCK.match(text)):
         if re.match(r"\s*---[ \t]*\n[\w-]+:", text):
             raise ValueError("its front matter has no closing ---")
@@ -31,6 +31,8 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
 
 def join(fields: dict[str, Any], body: str) -> str:
+    import yaml
+
     head = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000)
     return f"---\n{head}---\n\n{body}\n"
 
