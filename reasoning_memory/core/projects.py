@@ -15,13 +15,13 @@ from reasoning_memory.core.privacy.secrets import scrub
 from reasoning_memory.core.repository import checkouts
 from reasoning_memory.core.repository.checkouts import Checkout, Place
 from reasoning_memory.errors import InvalidInput
-from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.database import Transaction, rows_now
 from reasoning_memory.store.tables import Project, ProjectAlias
 
 UNKNOWN = "unknown project"
 NO_PROJECT = 0  # the id to search by in a project that has stored nothing yet
 _LONGEST_NAME = 200
-_PROJECTS = select(Project.id, Project.name, Project.location)
+_PROJECTS = "SELECT id, name, location FROM project"
 
 
 def locate(call: Call, given: str | None) -> Place:
@@ -211,14 +211,14 @@ def _warn_of_doubts(call: Call, place: Place) -> None:
 
 
 def _labels(tx: Transaction) -> dict[int, str]:
-    rows = tx.exec(_PROJECTS).all()
+    rows = rows_now(tx, _PROJECTS)
     bearers = Counter(name.casefold() for _, name, _ in rows)
     return {id: (bearers[name.casefold()] > 1 and where) or name for id, name, where in rows}
 
 
 def _named(tx: Transaction, wanted: str, among: frozenset[int] | None) -> int | None:
     wanted = wanted.casefold()
-    rows = [row for row in tx.exec(_PROJECTS) if among is None or row[0] in among]
+    rows = [row for row in rows_now(tx, _PROJECTS) if among is None or row[0] in among]
     found = [row for row in rows if row[1].casefold() == wanted] or [
         row for row in rows if (row[2] or "").casefold().endswith(f"/{wanted}")
     ]
@@ -236,4 +236,5 @@ def _aliased(tx: Transaction, kind: str, value: str | None) -> int | None:
 
 
 def _aliases(tx: Transaction, project_id: int, kind: str) -> list[str]:
-    return list(tx.exec(select(ProjectAlias.value).filter_by(project_id=project_id, kind=kind)))
+    query = "SELECT value FROM project_alias WHERE project_id = ? AND kind = ?"
+    return [value for (value,) in rows_now(tx, query, project_id, kind)]

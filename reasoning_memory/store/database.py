@@ -46,6 +46,12 @@ def sql(tx: Transaction, statement: str, *parameters: object) -> Any:
     return tx.db.execute(tx.driver, statement, parameters)
 
 
+def rows_now(tx: Transaction, query: str, *parameters: object) -> list[Any]:
+    """A query's rows with the ORM's pending changes in them, for lookups that every call makes."""
+    tx.flush()
+    return list(sql(tx, query, *parameters))
+
+
 def sql_many(tx: Transaction, statement: str, rows: Sequence[Sequence[object]]) -> None:
     if rows:
         tx.db.execute_many(tx.driver, statement, rows)

@@ -9,7 +9,7 @@ from reasoning_memory.core.call import Call
 from reasoning_memory.core.contract.results import LinkView
 from reasoning_memory.core.curation import proposals, topics
 from reasoning_memory.errors import InvalidInput
-from reasoning_memory.store.database import Transaction, sql
+from reasoning_memory.store.database import Transaction, rows_now
 from reasoning_memory.store.tables import Link, Memory
 
 SUPERSEDES, CONFLICT = "supersedes", "conflicts_with"
@@ -107,12 +107,11 @@ def close_the_gap(tx: Transaction, erased: Memory) -> None:
 
 
 def disputed(tx: Transaction, ids: Sequence[str]) -> set[str]:
-    """Both sides of every conflict that those memories are in. Plain SQL: each result asks."""
+    """Both sides of every conflict that those memories are in."""
     among, listed = tx.db.among(ids)
     either = f"memory_id {among} OR other_id {among}"
-    tx.flush()
     query = f"SELECT memory_id, other_id FROM link WHERE ({either}) AND relation = ?"
-    return {id for pair in sql(tx, query, listed, listed, CONFLICT) for id in pair}
+    return {id for pair in rows_now(tx, query, listed, listed, CONFLICT) for id in pair}
 
 
 def conflicts(call: Call, tx: Transaction, memory: Memory) -> list[Memory]:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
 from reasoning_memory.core import projects, records
@@ -20,14 +19,17 @@ from reasoning_memory.core.sharing import marks
 from reasoning_memory.errors import InvalidInput
 from reasoning_memory.recall.analysis import terms
 from reasoning_memory.store import candidates
-from reasoning_memory.store.database import Transaction
+from reasoning_memory.store.database import Transaction, rows_now
 from reasoning_memory.store.tables import Citation, Memory
 
 if TYPE_CHECKING:
     from reasoning_memory.core.sharing import portable
 
 _REFERENCE = re.compile(r"(.*?)(?:::(.+)|(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?)?", re.DOTALL)
-_OF_MEMORY = select(Citation).filter_by(memory_id=bindparam("id")).order_by(col(Citation.number))
+_OF_MEMORY = (
+    "SELECT path, symbol, first_line, last_line, fingerprint, head FROM citation"
+    " WHERE memory_id = ? ORDER BY number"
+)
 _RENAMES_FOLLOWED = 40
 _MOST = 500
 
@@ -60,7 +62,10 @@ def save(tx: Transaction, memory: Memory, cited: Sequence[Cited]) -> None:
 
 
 def of(tx: Transaction, memory_id: str) -> list[Cited]:
-    return [cited_by(row) for row in tx.exec(_OF_MEMORY, params={"id": memory_id})]
+    return [
+        Cited(path, symbol, (first, last) if first and last else None, fingerprint, head)
+        for path, symbol, first, last, fingerprint, head in rows_now(tx, _OF_MEMORY, memory_id)
+    ]
 
 
 def renew(call: Call, tx: Transaction, memory: Memory) -> None:
