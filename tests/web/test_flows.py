@@ -31,7 +31,7 @@ def test_search_follows_typing_and_filters_and_shows_what_an_agent_would_get(pag
     expect(page.locator("#results")).to_contain_text("No memory matches")
 
     page.get_by_label("As an agent").check()
-    page.get_by_role("searchbox").fill("checkout retries drop the connection")
+    page.get_by_role("searchbox").fill("checkout retries drop the pooled connection")
     expect(found).to_have_text([FACT])
     expect(page.locator("#results")).to_contain_text(
         "Just missed the gate the checkout button", use_inner_text=False
