@@ -63,7 +63,7 @@ def save(tx: Transaction, memory: Memory, cited: Sequence[Cited]) -> None:
 
 def of(tx: Transaction, memory_id: str) -> list[Cited]:
     return [
-        Cited(path, symbol, (first, last) if first and last else None, fingerprint, head)
+        Cited(path, symbol, _lines(first, last), fingerprint, head)
         for path, symbol, first, last, fingerprint, head in rows_now(tx, _OF_MEMORY, memory_id)
     ]
 
@@ -178,8 +178,12 @@ def _take(call: Call, checkout: Checkout | None, cited: Cited) -> Cited:
 
 
 def cited_by(row: "Citation | portable.Citation") -> Cited:
-    lines = (row.first_line, row.last_line) if row.first_line and row.last_line else None
+    lines = _lines(row.first_line, row.last_line)
     return Cited(row.path, row.symbol, lines, row.fingerprint, row.head)
+
+
+def _lines(first: int | None, last: int | None) -> tuple[int, int] | None:
+    return (first, last) if first and last else None
 
 
 def _root(checkout: Checkout | None) -> Path | None:
