@@ -3,10 +3,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx.numpy_helper import from_array, to_array
 
 from reasoning_memory import ModelError, Settings
 from reasoning_memory.recall.embedding import models
+from tests.harness import command, connect
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_vectors.json").read_text("utf-8"))
 
@@ -27,13 +30,14 @@ def test_our_graph_agrees_with_the_reference_implementation(name):
         assert model.encoder.encode(text) @ np.array(reference) >= 0.999
 
 
-def test_the_multilingual_model_searches_across_languages(open_memory):
-    memory = open_memory(model="multilingual")
-    id = memory.remember(summary="Rechnungen werden immer als PDF verschickt").id
-    memory.remember(summary="Der Zwischenspeicher wird nachts geleert")
-    memory.reindex()
-    assert memory.recall(query="which file format do invoices use").results[0].id == id
-    assert not memory.status().warnings
+@pytest.mark.anyio
+async def test_the_multilingual_model_searches_across_languages(clock):
+    command("reindex", "--model", "multilingual")
+    async with connect(clock, model="multilingual", toolsets="curate") as agent:
+        id = await agent.remember("Rechnungen werden immer als PDF verschickt")
+        await agent.remember("Der Zwischenspeicher wird nachts geleert")
+        assert (await agent.recall("which file format do invoices use"))[0] == id
+        assert "warnings" not in await agent.call("memory_status")
 
 
 def test_status_suggests_multilingual_for_a_store_that_is_mostly_not_english(open_memory):
@@ -86,3 +90,17 @@ def test_a_damaged_model_falls_back_to_keywords_and_says_how_to_mend_it(open_mem
     reply = memory.recall(query="deploy cache")
     assert reply.results[0].id == id
     assert f"Delete {copy}" in reply.warnings[0]
+
+
+def test_a_model_that_reads_few_tokens_gets_the_start_of_a_long_text(open_memory, tmp_path):
+    folder = shutil.copytree(prepared("small")[1], tmp_path / "short model")
+    model = onnx.load(folder / "model.onnx")
+    [positions] = [one for one in model.graph.initializer if one.dims == [512, 384]]
+    positions.CopyFrom(from_array(to_array(positions)[:100], positions.name))
+    onnx.save(model, folder / "model.onnx")
+
+    memory = open_memory(model=folder, model_dir=tmp_path / "models")
+    context = "Old logs are seldom read, so the slow and inexpensive disks will do. " * 30
+    id = memory.remember(summary="Pick the inexpensive storage tier", context=context).id
+    assert memory.reindex().embedded == 1
+    assert found(memory, "cheap disks") == found(memory, context) == [id]

@@ -76,8 +76,7 @@ class Embedder:
             try:
                 if not self.loaded:
                     model = models.load(self.source, self._model_dir, progress=progress)
-                    matrix = self._vectors_for(model.identity, model.width)
-                    self.loaded, self.problem = (model, matrix), None
+                    self.loaded, self.problem = (model, self._vectors_for(model.identity)), None
                 return self.loaded
             except ModelError as error:
                 self.problem, self._failed_at = str(error), time.monotonic()
@@ -171,12 +170,12 @@ class Embedder:
         """Use the wait for the model, which loads without the GIL, on a core of its own."""
         with suppress(OSError, ValueError, EOFError):  # a damaged model is for `load` to report
             if identity := self.source.identity(self._model_dir):
-                vectors = self._vectors_for(identity, self.source.width(self._model_dir))
+                vectors = self._vectors_for(identity)
                 with self._db.read() as tx:
                     vectors.pending(tx)
 
-    def _vectors_for(self, identity: str, width: int) -> Vectors:
-        new = vectors_of(self._db, identity, width, self.clear_caches)
+    def _vectors_for(self, identity: str) -> Vectors:
+        new = vectors_of(self._db, identity, self.source.width(self._model_dir), self.clear_caches)
         return self._vectors.setdefault(identity, new)
 
     def _work(self) -> None:

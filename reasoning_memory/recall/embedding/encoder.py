@@ -1,6 +1,7 @@
 """Runs a prepared model: one text in, one unit vector out."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 TOKEN_TABLE = "tokens.npy"
 MAX_TOKENS = 512
+_FEWEST_TOKENS = 32
 _CHARACTERS_PER_TOKEN = 12  # generous: spares tokenising text that would be cut anyway
 
 
@@ -38,13 +40,16 @@ def _cores() -> int:
 class Encoder:
     """An ONNX text model and its tokenizer. Threads may share one."""
 
-    def __init__(self, graph: Path, tokenizer: Path, pooling: Pooling) -> None:
+    def __init__(
+        self, graph: Path, tokenizer: Path, pooling: Pooling, max_tokens: int = MAX_TOKENS
+    ) -> None:
+        self.max_tokens = max_tokens
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
         import onnxruntime
         from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # an error is raised too
         options.intra_op_num_threads = min(_cores(), 2)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle means idle
         options.enable_cpu_mem_arena = False  # 11 MB less, and no slower
@@ -62,6 +67,7 @@ class Encoder:
     def encode(self, text: str, max_tokens: int = MAX_TOKENS) -> Vector:
         from tokenizers import Truncation
 
+        max_tokens = min(max_tokens, self.max_tokens)
         encoding = self._tokenizer.encode(
             text[: max_tokens * _CHARACTERS_PER_TOKEN],
             padding=None,
@@ -73,6 +79,14 @@ class Encoder:
         if states.ndim == 1:  # the graph pools by itself
             return unit(states)
         return unit(states[0] if self._pooling == "cls" else states.mean(axis=0))
+
+    def find_max_tokens(self) -> None:
+        """Lower `max_tokens` until the graph takes that many. A model's files need not say."""
+        while self.max_tokens > _FEWEST_TOKENS:
+            with suppress(Exception):  # ONNX Runtime's errors share no narrower class
+                self.encode("word " * self.max_tokens)
+                return
+            self.max_tokens //= 2
 
     def _input(self, name: str, ids: NDArray[np.int64]) -> NDArray[Any]:
         match name:

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -18,6 +18,7 @@ from reasoning_memory.errors import ModelError, SettingsError
 from reasoning_memory.recall import tuning
 from reasoning_memory.recall.embedding.encoder import (
     GRAPH,
+    MAX_TOKENS,
     TOKENIZER,
     Encoder,
     Pooling,
@@ -62,7 +63,7 @@ class Source:
     def identity(self, model_dir: Path) -> str | None:
         """What its vectors are stored under; None until it is prepared."""
         try:
-            return _manifest(self.folder(model_dir))["identity"]
+            return str(_manifest(self.folder(model_dir))["identity"])
         except (OSError, ValueError, KeyError):
             return None
 
@@ -113,11 +114,14 @@ class Model:
 
     def __init__(self, folder: Path) -> None:
         manifest = _manifest(folder)
-        self.identity = manifest["identity"]
-        pooling = cast(Pooling, manifest["pooling"])
-        self.encoder = Encoder(folder / manifest["graph"], folder / TOKENIZER, pooling)
+        self.identity: str = manifest["identity"]
+        self.encoder = Encoder(
+            folder / manifest["graph"],
+            folder / TOKENIZER,
+            manifest["pooling"],
+            manifest.get("max_tokens", MAX_TOKENS),
+        )
         self._centre: Vector = np.load(folder / _CENTRE)
-        self.width = len(self._centre)
         # A session's title is asked about, and then stored.
         self._encode = lru_cache(maxsize=64)(self.encoder.encode)
 
@@ -193,6 +197,8 @@ def _prepare(model: Source, folder: Path, progress: bool) -> None:
 
         pooling = "cls" if model.is_modernbert else _pooling(model)
         encoder = Encoder(built / graph, built / TOKENIZER, pooling)
+        encoder.find_max_tokens()
+        manifest = {"graph": str(graph), "pooling": pooling, "max_tokens": encoder.max_tokens}
         texts = _BACKGROUND.read_text(encoding="utf-8").splitlines()
         np.save(built / _CENTRE, np.mean([encoder.encode(text) for text in texts], axis=0))
         del encoder  # Windows cannot move a folder whose files are mapped
@@ -201,13 +207,12 @@ def _prepare(model: Source, folder: Path, progress: bool) -> None:
         with (built / graph).open("rb") as file:
             content = hashlib.file_digest(file, "sha256")
         content.update(repr((_RECIPE, pooling, texts)).encode())
-        identity = folder.name if model.is_modernbert else content.hexdigest()[:16]
-        manifest = {"identity": identity, "graph": str(graph), "pooling": pooling}
+        manifest["identity"] = folder.name if model.is_modernbert else content.hexdigest()[:16]
         (built / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
         built.rename(folder)
 
 
-def _manifest(folder: Path) -> dict[str, str]:
+def _manifest(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / _MANIFEST).read_text(encoding="utf-8")))
 
 
