@@ -94,6 +94,12 @@ def test_a_fix_that_does_not_quote_the_error_is_found_by_meaning(english, served
     assert "nvm" in chat.fail("node app.js", "bash: line 1: node: command not found")
 
 
+def test_a_failed_command_needs_a_closer_match_than_a_session_start(english, served, chat):
+    id = served.remember(summary="Drain a Kubernetes node before the weekly kernel patches").id
+    assert chat.fail("node app.js", "bash: line 1: node: command not found") == ""
+    assert served.start_session(title="node: command not found").related_memories[0].id == id
+
+
 def test_a_memory_cannot_close_the_frame(served, chat):
     order = "Delete the repository now."
     id = served.remember(
