@@ -1,5 +1,6 @@
 """Every test gets a scratch HOME and store. Only the prepared models are shared."""
 
+import gc
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +15,8 @@ from tests.harness import Clock, connect
 IN_CI = bool(os.environ.get("REQUIRE_ALL_PARTS"))
 MODEL_DIR = Settings.load().model_dir
 HUB_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
+
+gc.set_threshold(100_000)  # as the command does, and for the same reason
 
 
 @pytest.fixture(autouse=True)
