@@ -141,6 +141,12 @@ def ensure(call: Call, tx: Transaction, place: Place) -> int:
     return project.id
 
 
+def keep_name(tx: Transaction, name: str, project_id: int) -> None:
+    """Clients' settings may hold a name that is given up. It works until a project takes it."""
+    if name != UNKNOWN:
+        tx.merge(ProjectAlias(kind="name", value=name.casefold(), project_id=project_id))
+
+
 def checkout(
     call: Call, tx: Transaction, project_id: int, hint: str | None = None
 ) -> Checkout | None:
@@ -227,7 +233,7 @@ def _named(tx: Transaction, wanted: str, among: frozenset[int] | None) -> int | 
         raise InvalidInput(
             f"{len(found)} projects are called {wanted!r}. Send `project` as one of: {candidates}."
         )
-    return found[0][0] if found else None
+    return found[0][0] if found else _aliased(tx, "name", wanted)
 
 
 def _aliased(tx: Transaction, kind: str, value: str | None) -> int | None:

@@ -32,7 +32,7 @@ class Project(Table, table=True):
 class ProjectAlias(Table, table=True):
     __tablename__ = "project_alias"
 
-    kind: str = Field(primary_key=True)  # remote, commit or folder
+    kind: str = Field(primary_key=True)  # remote, commit, folder, or an earlier name
     value: str = Field(primary_key=True)
     project_id: int = part_of("project.id", index=True)
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.harness import connect, git, ids, repository
+from tests.harness import command, connect, git, ids, repository
 
 pytestmark = pytest.mark.anyio
 
@@ -149,3 +149,17 @@ async def test_another_project_needs_a_nearly_exact_match(english, clock, model)
 async def test_a_global_memory_reaches_every_project(agent):
     id = await agent.remember("the office proxy blocks port 22", scope="global", project="other")
     assert await agent.related("proxy blocks my push") == await agent.recall() == [id]
+
+
+async def test_an_earlier_name_works_until_another_project_takes_it(agent):
+    id = await agent.remember("invoices go out as PDF", project="Billing")
+    other = await agent.remember("refunds take a week", project="refunds")
+    command("projects", "rename", "billing", "invoicing")
+    command("projects", "merge", "invoicing", "refunds", "--yes")
+    for name in ("billing", "Invoicing"):
+        reply = await agent.call("remember", summary="invoices go out as PDF", project=name)
+        assert (reply["id"], reply["project"]) == (id, "refunds")
+        assert set(await agent.recall(project=name)) == {id, other}
+
+    new = await agent.remember("plans renew monthly", project="github.com/acme/billing")
+    assert await agent.recall(project="billing") == [new]

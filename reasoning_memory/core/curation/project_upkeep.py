@@ -29,6 +29,7 @@ def rename(call: Call, request: RenameProject) -> Projects:
             raise InvalidInput(
                 f"A project is called {request.name!r} already. Merge, or use another."
             )
+        projects.keep_name(tx, project.name, project.id)
         project.name = request.name
         _move(call, tx, project, project)  # memories are also indexed by their project's name
         return Projects(results=[_view(tx, project)])
@@ -55,6 +56,7 @@ def merge(call: Call, request: MergeProjects) -> Projects:
                 setattr(kept, name, "\n".join(texts))
             tx.add(kept)
         tx.exec(update(ProjectAlias).filter_by(project_id=source.id).values(project_id=target.id))
+        projects.keep_name(tx, source.name, target.id)
         _move(call, tx, source, target)
         target.location = target.location or source.location
         tx.flush()
