@@ -96,13 +96,13 @@ def catch_up(call: Call, request: Request) -> None:
             return
         if not (place := _place(call, tx, request)) or not place.checkout:
             return
-        if not (root := place.checkout.root) or not (names := team_files.names(root)):
+        if not (root := place.checkout.root) or not team_files.names(root):
             return
         project = tx.get(Project, projects.find(tx, place) or projects.NO_PROJECT)
         if not project or not project.team:
             if is_told:
                 call.warn(
-                    f"This repository has {len(names)} shared memories in {team_files.FOLDER}/. "
+                    f"This repository shares memories in {team_files.FOLDER}/. "
                     "To use them, the user can run `reasoning-memory team enable` here."
                 )
             return
