@@ -116,7 +116,7 @@ def restore(
         if not yes:
             options.ask(f"Replace everything in {settings.store_name} with {file}?")
         result = backups.restore(settings, checked)
-    done = f"Restored {result.memories:,} memories and {result.sessions:,} sessions."
+    done = f"Restored. Memories: {result.memories:,}. Sessions: {result.sessions:,}."
     render.show(result, as_json, lambda r: [done, f"What was there is in {r.replaced}."])
 
 
@@ -131,7 +131,7 @@ def copy_to(
 
     with open_memory(db) as memory:
         result = backups.copy_to(memory, Settings.load(db=target).db)
-    done = f"Copied and verified {result.memories:,} memories and {result.sessions:,} sessions."
+    done = f"Copied and verified. Memories: {result.memories:,}. Sessions: {result.sessions:,}."
     render.show(
         result, as_json, lambda _: [done, "Point DB at the copy. The original is as it was."]
     )

@@ -69,7 +69,7 @@ def _store_and_model(settings: Settings) -> Iterator[Finding]:
             memory.check_store()
             status = memory.status()
             count = sum(status.memories.values())
-            yield Finding(check="store", state="ok", detail=f"{status.store}: {count:,} memories")
+            yield Finding(check="store", state="ok", detail=f"{status.store} (memories: {count:,})")
             if status.model.state == "ready":
                 memory.recall(query="does the model run", mode="semantic")
                 status = memory.status()

@@ -27,7 +27,7 @@ def test_a_store_goes_there_and_back_whole(english, memory, postgres, open_memor
     memory.feedback(id=id, verdict="used")
     memory.reindex()
     command("token", "create", "ci")
-    assert "verified 1 memories" in command("copy-to", postgres)
+    assert "verified. Memories: 1." in command("copy-to", postgres)
     assert "holds records already" in command("copy-to", postgres, expect=1)
     command("copy-to", tmp_path / "back.db", "--db", postgres)
     command("backup", tmp_path / "safe.db", "--db", postgres)
